@@ -1,0 +1,153 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/finding"
+	"keelson.dev/keelson/internal/yamlfile"
+)
+
+// Config is a validated NodeConfig.
+type Config struct {
+	Name  string
+	Spec  *v1.NodeConfigSpec
+	Rank  Rank
+	Items []*Item
+	// Unmanaged holds an item with no spec for each id that the config leaves alone.
+	Unmanaged []*Item
+
+	selector   labels.Selector
+	onChange   v1.OnChange
+	source     *yamlfile.Locator
+	references map[string]*Path
+}
+
+// slot is the unit of layering.
+type slot struct{ kind, key, part string }
+
+func (i *Item) slot() slot { return slot{i.Kind, i.Key, i.Part} }
+
+// Compile validates a spec that did not come from a file.
+func Compile(name string, spec *v1.NodeConfigSpec, kinds []Kind) (*Config, finding.List) {
+	var findings finding.List
+	c := &Checker{source: &yamlfile.Locator{File: DocumentID(KindNodeConfig, name)}, findings: &findings}
+	config := c.compile(name, spec, kinds)
+	return config, findings
+}
+
+func (c *Checker) compile(name string, spec *v1.NodeConfigSpec, kinds []Kind) *Config {
+	at := (*Path)(nil).Field("spec")
+	c.config = &Config{Name: name, Spec: spec, Rank: Rank{spec.Priority, ScopeDefault}, source: c.source, references: map[string]*Path{}}
+	c.declared = map[slot]*Item{}
+	c.config.onChange = c.OnChange(at.Field("onChange"), spec.OnChange)
+	c.OneOf(at.Field("drift"), string(spec.Drift), string(v1.DriftRepair), string(v1.DriftReport))
+	c.selector(at.Field("nodeSelector"), spec.NodeSelector)
+	c.nodeNames(at.Field("nodeNames"), spec.NodeNames)
+	for _, kind := range kinds {
+		kind.Declare(c, spec, at)
+	}
+	c.unmanaged(at.Field("unmanaged"), spec.Unmanaged, kinds)
+	c.declared = nil
+	return c.config
+}
+
+// Add declares an item. One with no key, whose fault is reported already, is dropped.
+func (c *Checker) Add(item *Item) {
+	if item.Key == "" {
+		return
+	}
+	item.Config, item.OnChange = c.config, MergeActions(item.OnChange, c.config.onChange)
+	first := c.declared[item.slot()]
+	switch {
+	case first == nil:
+		c.declared[item.slot()] = item
+		c.config.Items = append(c.config.Items, item)
+	case reflect.DeepEqual(first.Spec, item.Spec):
+		first.absorb(item)
+	default:
+		c.Errorf(item.At, "%s is declared twice, differently; the other is at %s", item.ID(), first.Position()).Hintf("keep one of them")
+	}
+}
+
+func (c *Checker) selector(at *Path, selector *metav1.LabelSelector) {
+	c.config.selector = labels.Everything()
+	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		return
+	}
+	c.config.Rank.Scope = ScopeLabel
+	require := func(at *Path, one metav1.LabelSelector) {
+		parsed, err := metav1.LabelSelectorAsSelector(&one)
+		if err != nil {
+			c.Errorf(at, "%v", err)
+			parsed, _ = labels.Parse("invalid,!invalid")
+		}
+		requirements, _ := parsed.Requirements()
+		c.config.selector = c.config.selector.Add(requirements...)
+	}
+	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+		require(at.Field("matchLabels").Field(key), metav1.LabelSelector{MatchLabels: map[string]string{key: selector.MatchLabels[key]}})
+	}
+	for i, expression := range selector.MatchExpressions {
+		at := at.Field("matchExpressions").Index(i)
+		if c.OneOf(at.Field("operator"), string(expression.Operator), "In", "NotIn", "Exists", "DoesNotExist") {
+			require(at, metav1.LabelSelector{MatchExpressions: selector.MatchExpressions[i : i+1]})
+		}
+	}
+}
+
+func (c *Checker) nodeNames(at *Path, names []string) {
+	if names != nil && len(names) == 0 {
+		c.Errorf(at, "an empty list could mean every node or none").Hintf("name a node, or remove the field to pick every node")
+	}
+	for i, name := range names {
+		c.config.Rank.Scope = ScopeHost
+		c.ObjectName(at.Index(i), name)
+	}
+}
+
+func (c *Checker) unmanaged(at *Path, ids []string, kinds []Kind) {
+	if len(ids) == 0 {
+		return
+	}
+	own := map[slot]bool{}
+	for _, item := range c.config.Items {
+		own[slot{kind: item.Kind, key: item.Key}] = true
+	}
+	for i, id := range ids {
+		kind, key, err := ParseID(id, kinds)
+		item := &Item{Kind: kind, Key: key, At: at.Index(i), Config: c.config}
+		switch {
+		case err != nil:
+			c.Errorf(item.At, "%v", err)
+		case own[item.slot()]:
+			c.Errorf(item.At, "%s is both declared and unmanaged in this config", item.ID()).Hintf("keep one of the two")
+		default:
+			c.config.Unmanaged = append(c.config.Unmanaged, item)
+		}
+	}
+}
+
+// ParseID splits an item id as a user typed it, and gives the key its one spelling.
+func ParseID(id string, kinds []Kind) (kind, key string, err error) {
+	kind, typed, _ := strings.Cut(id, ":")
+	var names []string
+	for _, k := range kinds {
+		if k.Name() == kind && typed != "" {
+			key, err = k.Key(typed)
+			return kind, key, err
+		}
+		names = append(names, k.Name())
+	}
+	if near := finding.Closest(kind, names); near != "" && typed != "" {
+		return "", "", fmt.Errorf("%q is not an item id: did you mean %q?", id, near+":"+typed)
+	}
+	return "", "", fmt.Errorf("%q is not an item id: write kind:key, where kind is one of %s", id, strings.Join(names, ", "))
+}

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/finding"
+)
+
+// Resolution gives a Resolver the node and the other documents.
+type Resolution struct {
+	Node Node
+
+	set               *Set
+	findings          finding.List
+	rendered          int
+	checking, anyNode bool
+}
+
+// Desired layers the set for a node and completes the winning items.
+func (s *Set) Desired(node Node) (*Desired, error) {
+	d, findings := s.resolve(&Resolution{Node: node, set: s})
+	return d, findings.Err()
+}
+
+// Check returns what is wrong with the set as a whole, for a node. A missing Secret or ConfigMap is only
+// a warning, and templates are run only where the node's labels are known.
+func (s *Set) Check(node Node, known bool) finding.List {
+	_, findings := s.resolve(&Resolution{Node: node, set: s, checking: true, anyNode: !known})
+	for _, config := range s.Configs {
+		for id, at := range config.references {
+			if s.Data[id] == nil {
+				findings.Warnf(config.source.Locate(at), "%s is not among the inputs", id).Hintf("it must be there by the time the config is applied")
+			}
+		}
+	}
+	return findings
+}
+
+func (s *Set) resolve(r *Resolution) (d *Desired, findings finding.List) {
+	d, r.findings = s.Layer(r.Node)
+	for _, kind := range s.kinds {
+		if resolver, ok := kind.(Resolver); ok {
+			resolver.Resolve(r, d.Items[kind.Name()])
+		}
+	}
+	return d, r.findings
+}
+
+// Errorf adds an error about an item.
+func (r *Resolution) Errorf(item *Item, format string, args ...any) *finding.Finding {
+	f := r.findings.Errorf(item.Position(), format, args...)
+	f.Field = item.ID()
+	return f
+}
+
+// Reference checks a field that names a key of a Secret or ConfigMap.
+func (c *Checker) Reference(at *Path, kind string, ref *v1.KeyRef) {
+	c.ObjectName(at.Field("name"), ref.Name)
+	c.Required(at.Field("key"), ref.Key)
+	c.config.references[DocumentID(kind, ref.Name)] = at
+}
+
+// Lookup returns one value of a Secret or ConfigMap.
+func (r *Resolution) Lookup(item *Item, kind string, ref *v1.KeyRef) string {
+	id := DocumentID(kind, ref.Name)
+	data, found := r.set.Data[id]
+	value, hasKey := data[ref.Key]
+	if !found && !r.checking {
+		r.Errorf(item, "there is no %s named %q", kind, ref.Name).Hintf("give its document with -f too")
+	} else if found && !hasKey {
+		r.Errorf(item, "%s has no key %q", id, ref.Key).Suggest(ref.Key, slices.Sorted(maps.Keys(data)))
+	}
+	return string(value)
+}
+
+// Render runs a template for the node.
+func (r *Resolution) Render(item *Item, text string) string {
+	if r.anyNode || r.rendered > MaxRenderedBytes {
+		return ""
+	}
+	out, err := render(text, r.Node, true)
+	if r.rendered += len(out); err != nil {
+		r.Errorf(item, "%v", err).Hintf("a label that may be missing is read with: index .Node.Labels \"key\" | default \"value\"")
+	} else if r.rendered > MaxRenderedBytes {
+		r.Errorf(item, "the output of all templates is over the limit of %d MiB", MaxRenderedBytes>>20)
+	}
+	return out
+}

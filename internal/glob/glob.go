@@ -1,0 +1,87 @@
+// Package glob matches names the way the shell, sysctl.d and udev do.
+package glob
+
+import (
+	"os"
+	"path"
+	"strings"
+)
+
+const wildcards = "*?["
+
+// Has reports whether a pattern holds a wildcard.
+func Has(pattern string) bool { return strings.ContainsAny(pattern, wildcards) }
+
+// Prefix returns the text before a pattern's first wildcard.
+func Prefix(pattern string) string {
+	if i := strings.IndexAny(pattern, wildcards); i >= 0 {
+		return pattern[:i]
+	}
+	return pattern
+}
+
+// Valid reports whether a pattern is well formed. Named classes such as [[:digit:]] are not.
+func Valid(pattern string) bool {
+	_, err := path.Match(native(pattern), "")
+	return !Has(pattern) || err == nil && !strings.Contains(pattern, "[:")
+}
+
+// Match reports whether name fits the pattern. No wildcard matches a slash.
+func Match(pattern, name string) bool {
+	if !Has(pattern) {
+		return pattern == name
+	}
+	ok, _ := path.Match(native(pattern), name)
+	return ok
+}
+
+func native(pattern string) string { return strings.ReplaceAll(pattern, "[!", "[^") }
+
+// Specificity orders patterns that match the same name: an exact name first, then by how much
+// they spell out.
+func Specificity(pattern string) int {
+	const exact = 1 << 16
+	if !Has(pattern) {
+		return exact
+	}
+	return len(pattern) - strings.Count(pattern, "*") - strings.Count(pattern, "?")
+}
+
+// MatchPath is Match for file names, where a wildcard does not match a leading dot.
+func MatchPath(pattern, name string) bool {
+	if !Match(pattern, name) {
+		return false
+	}
+	names := strings.Split(name, "/")
+	for i, part := range strings.Split(pattern, "/") {
+		if i < len(names) && strings.HasPrefix(names[i], ".") && !strings.HasPrefix(part, ".") {
+			return false
+		}
+	}
+	return true
+}
+
+// Expand lists, in order, the existing paths that fit an absolute pattern.
+func Expand(pattern string) []string {
+	dir, last := path.Split(pattern)
+	dirs := []string{path.Clean(dir)}
+	if Has(dir) {
+		dirs = Expand(dirs[0])
+	}
+	var found []string
+	for _, dir := range dirs {
+		if !Has(last) {
+			if _, err := os.Lstat(path.Join(dir, last)); err == nil {
+				found = append(found, path.Join(dir, last))
+			}
+			continue
+		}
+		entries, _ := os.ReadDir(dir) // What is not a directory has no matches.
+		for _, entry := range entries {
+			if MatchPath(last, entry.Name()) {
+				found = append(found, path.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,184 @@
+package yamlfile
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/finding"
+)
+
+// Ignored is the type of a field that may hold anything and is not read.
+type Ignored struct{}
+
+// Decoder fills Go values from nodes by their JSON field names. It goes on after a fault, and refuses
+// every scalar that kubectl would read as something other than what was typed.
+type Decoder struct {
+	File *File
+	// Secret keeps values out of the findings.
+	Secret bool
+	// Failed holds the paths that have a finding and were left unset.
+	Failed map[string]bool
+
+	fields map[reflect.Type]map[string][]int
+}
+
+// Decode fills the value that out points to.
+func (d *Decoder) Decode(n *Node, out any) {
+	d.Failed, d.fields = map[string]bool{}, map[reflect.Type]map[string][]int{}
+	d.value(n, reflect.ValueOf(out).Elem(), nil)
+}
+
+func (d *Decoder) value(n *Node, v reflect.Value, at *Path) {
+	n = Deref(n)
+	if IsNull(n) || v.Type() == reflect.TypeFor[Ignored]() {
+		return
+	}
+	mark := len(d.File.Findings)
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		d.value(n, v.Elem(), at)
+	case reflect.Struct:
+		pairs := d.File.Pairs(n)
+		d.blame(mark, at)
+		d.object(pairs, v, at)
+	case reflect.Map:
+		pairs := d.File.Pairs(n)
+		d.blame(mark, at)
+		d.mapping(pairs, v, at)
+	case reflect.Slice:
+		elements := d.File.Elements(n)
+		d.blame(mark, at)
+		v.Set(reflect.MakeSlice(v.Type(), len(elements), len(elements)))
+		for i, element := range elements {
+			d.entry(element, v.Index(i), at.Index(i))
+		}
+	default:
+		d.scalar(n, v)
+		d.blame(mark, at)
+	}
+}
+
+// blame names the field in the findings since mark.
+func (d *Decoder) blame(mark int, at *Path) {
+	for _, f := range d.File.Findings[mark:] {
+		f.Field = at.String()
+		d.Failed[f.Field] = true
+	}
+}
+
+// entry decodes a member of a list or map, which unlike a field cannot be left empty.
+func (d *Decoder) entry(n *Node, v reflect.Value, at *Path) {
+	if IsNull(n) {
+		d.File.Errorf(n, "has no value").Hintf(`give it one or remove it; empty text is written ""`)
+		d.blame(len(d.File.Findings)-1, at)
+	}
+	d.value(n, v, at)
+}
+
+func (d *Decoder) object(pairs []Pair, v reflect.Value, at *Path) {
+	fields := d.fieldsOf(v.Type())
+	for _, p := range pairs {
+		if index, ok := fields[p.Key.Value]; ok {
+			d.value(p.Value, v.FieldByIndex(index), at.Field(p.Key.Value))
+			continue
+		}
+		names := slices.Sorted(maps.Keys(fields))
+		f := d.File.Errorf(p.Key, "unknown field %q", p.Key.Value)
+		f.Field = at.String()
+		f.Suggest(p.Key.Value, names)
+		if meant := finding.Closest(p.Key.Value, names); meant != "" {
+			d.Failed[at.Field(meant).String()] = true
+		}
+	}
+}
+
+func (d *Decoder) fieldsOf(t reflect.Type) map[string][]int {
+	if d.fields[t] == nil {
+		d.fields[t] = map[string][]int{}
+		for _, field := range reflect.VisibleFields(t) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				d.fields[t][name] = field.Index
+			}
+		}
+	}
+	return d.fields[t]
+}
+
+func (d *Decoder) mapping(pairs []Pair, v reflect.Value, at *Path) {
+	v.Set(reflect.MakeMapWithSize(v.Type(), len(pairs)))
+	for _, p := range pairs {
+		key, element := p.Key.Value, reflect.New(v.Type().Elem()).Elem()
+		if decimal, _ := plainInteger(p.Key); TypeOf(p.Key) != String && decimal != key {
+			d.File.Errorf(p.Key, "the key %s is read as %s", key, TypeOf(p.Key)).Hintf("write %q", key)
+			d.blame(len(d.File.Findings)-1, at.Field(key))
+		}
+		d.entry(p.Value, element, at.Field(key))
+		v.SetMapIndex(reflect.ValueOf(key), element)
+	}
+}
+
+func (d *Decoder) scalar(n *Node, v reflect.Value) {
+	if n.Kind != yaml.ScalarNode {
+		d.File.Errorf(n, "want a single value, found %s", describe(n)).Hintf("put text that starts with { or [ in quotes")
+		return
+	}
+	if TypeOf(n) == Tagged {
+		d.File.Errorf(n, "the tag %s is not supported", n.Tag).Hintf("remove it, or put text that starts with ! in quotes")
+		return
+	}
+	switch v.Kind() {
+	case reflect.Bool:
+		value, _ := Boolean(n.Value)
+		if TypeOf(n) != Bool {
+			d.File.Errorf(n, "want a boolean, found %s", describe(n)).Hintf("write true or false, without quotes")
+		}
+		v.SetBool(value)
+	case reflect.String:
+		d.text(n, v)
+	default:
+		decimal, ok := plainInteger(n)
+		value, err := strconv.ParseInt(decimal, 10, v.Type().Bits())
+		if !ok || err != nil {
+			d.File.Errorf(n, "want an integer of %d bits, found %q", v.Type().Bits(), n.Value).
+				Hintf("write it in decimal, with no quotes and no leading zero")
+			return
+		}
+		v.SetInt(value)
+	}
+}
+
+func (d *Decoder) text(n *Node, v reflect.Value) {
+	found := TypeOf(n)
+	if found == String {
+		v.SetString(n.Value)
+		return
+	}
+	setting := v.Type() == reflect.TypeFor[v1.Setting]()
+	decimal, plain := plainInteger(n)
+	on, _ := Boolean(n.Value)
+	switch {
+	case plain && (setting || v.Type() == reflect.TypeFor[v1.Value]()):
+		v.SetString(decimal)
+	case setting && found == Bool && on:
+		v.SetString(string(v1.On))
+	case setting && found == Bool:
+		v.SetString(string(v1.Off))
+	case d.Secret:
+		d.File.Errorf(n, "without quotes the value is read as %s", found).Hintf("put it in quotes")
+	case v.Type() == reflect.TypeFor[v1.Mode]():
+		digits := strings.TrimPrefix(n.Value, "0o")
+		d.File.Errorf(n, "without quotes %s is read as a number, not as octal digits", n.Value).
+			Hintf("write %q", strings.Repeat("0", max(0, 4-len(digits)))+digits)
+	case found == Int && decimal != n.Value:
+		d.File.Errorf(n, "without quotes %s is read as the integer %s", n.Value, decimal).Hintf("write %q", n.Value)
+	default:
+		d.File.Errorf(n, "without quotes %s is read as %s", n.Value, found).Hintf("write %q", n.Value)
+	}
+}

@@ -1,0 +1,106 @@
+// Package yamlfile reads YAML and JSON into nodes that keep their positions, within fixed limits,
+// and decodes them the way kubectl would.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+
+	"keelson.dev/keelson/internal/finding"
+)
+
+// Limits on one file. The last two count an alias as a copy of what it names.
+const (
+	MaxDepth         = 64
+	MaxValues        = 2_000_000
+	MaxExpandedBytes = 128 << 20
+)
+
+// Node is a piece of a document.
+type Node = yaml.Node
+
+// File is one input. Its methods add what they find wrong to Findings.
+type File struct {
+	Name      string
+	Documents []*Node
+	Findings  finding.List
+}
+
+// Parse reads every document that is not empty. A syntax error or a broken limit leaves no documents.
+func Parse(name string, data []byte) *File {
+	f := &File{Name: name}
+	limits := loaderlimits.New(loaderlimits.DepthValue(MaxDepth), loaderlimits.AliasNone())
+	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(limits))
+	sizes := meter{anchors: map[*Node]size{}}
+	for err == nil {
+		var doc Node
+		if err = loader.Load(&doc); err != nil || len(doc.Content) == 0 {
+			continue
+		}
+		root := doc.Content[0]
+		if at, problem := sizes.add(root, 0); problem != "" {
+			f.Errorf(at, "%s", problem).Hintf("use fewer aliases, or split the file")
+			f.Documents = nil
+			return f
+		}
+		if !IsNull(root) {
+			f.Documents = append(f.Documents, Deref(root))
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		f.Documents = nil
+		f.syntaxError(err, data)
+	}
+	return f
+}
+
+func (f *File) syntaxError(err error, data []byte) {
+	var load *yaml.LoadError
+	if !errors.As(err, &load) {
+		f.Findings.Errorf(finding.Position{File: f.Name}, "not valid YAML: %v", err)
+		return
+	}
+	at := finding.Position{File: f.Name, Line: load.Mark.Line, Column: load.Mark.Column}
+	if load.Stage == yaml.ReaderStage {
+		at.Line, at.Column = 1+bytes.Count(data[:min(load.Mark.Index, len(data))], []byte("\n")), 0
+	}
+	found := f.Findings.Errorf(at, "not valid YAML: %s", load.Message)
+	switch {
+	case load.Stage == yaml.ReaderStage:
+		found.Hintf("save the file as UTF-8 text; other bytes go in contentBase64")
+	case strings.Contains(load.Message, "depth"):
+		found.Hintf("the limit is %d levels of nesting", MaxDepth)
+	case strings.Contains(load.Message, "anchor"):
+		found.Hintf("put a value that starts with * in quotes")
+	case indentedWithTab(data, at.Line):
+		found.Hintf("indent with spaces: YAML does not allow tabs there")
+	case load.ContextMark.Line > 0 && load.ContextMark.Line != at.Line:
+		found.Hintf("check the indentation, quotes and brackets from line %d on", load.ContextMark.Line)
+	default:
+		found.Hintf("check the indentation, and quote text that holds any of : # { } [ ] * &")
+	}
+}
+
+func indentedWithTab(data []byte, number int) bool {
+	for line := range bytes.Lines(data) {
+		if number--; number == 0 {
+			return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t"))
+		}
+	}
+	return false
+}
+
+// Position returns where a node is.
+func (f *File) Position(n *Node) finding.Position {
+	return finding.Position{File: f.Name, Line: n.Line, Column: n.Column}
+}
+
+// Errorf adds an error at a node.
+func (f *File) Errorf(n *Node, format string, args ...any) *finding.Finding {
+	return f.Findings.Errorf(f.Position(n), format, args...)
+}
