@@ -1,0 +1,78 @@
+//go:build linux
+
+package engine
+
+import (
+	"fmt"
+	"maps"
+
+	"keelson.dev/keelson/internal/host"
+	"keelson.dev/keelson/internal/store"
+)
+
+// commit makes the transaction final. One that changed nothing writes nothing.
+func (t *transaction) commit() error {
+	old := t.State.Applied.Inputs
+	revision := t.Inputs != nil && !t.Inputs.Equal(old) && (old != nil || len(t.Inputs.Documents) > 0)
+	reboot := t.result.Actions.Reboot
+	if t.journal == nil {
+		if !revision && len(t.updates) == 0 {
+			return nil
+		}
+		if err := t.log(store.Batch{}); err != nil {
+			return err
+		}
+	}
+	entry := t.entry(store.Committed)
+	if revision || reboot || len(t.updates) > 0 {
+		state := *t.State
+		if state.Records = maps.Collect(t.records()); revision {
+			entry.Inputs, entry.Previous = t.Inputs, t.Previous
+			state.Applied = entry
+		}
+		if state.Last = entry; reboot {
+			state.RebootFor, state.RebootFrom = t.result.rebootFor(t.PendingReboot()), host.BootID()
+		}
+		t.Progress("saving the state")
+		err := t.Store.Save(&state, t.Documents)
+		if stamp := t.Store.Stamp(); stamp == t.stamp {
+			return fmt.Errorf("save the state: %w", err)
+		} else if t.State, t.stamp = &state, stamp; err != nil {
+			// The new state is in place but may not be durable. The journal stays to cover both cases.
+			t.Warn("the state may not be on disk yet: " + err.Error())
+			t.result.Transaction = entry.ID
+			return nil //nolint:nilerr // The transaction is committed.
+		}
+	}
+	t.result.Transaction = entry.ID
+	t.finish(t.journal, entry)
+	return nil
+}
+
+func (t *transaction) entry(outcome store.Outcome) store.Entry {
+	entry := t.journal.Entry
+	entry.Outcome, entry.Changes = outcome, len(t.result.Changes)
+	for _, change := range t.result.Changes[:min(entry.Changes, store.MaxListed)] {
+		entry.Changed = append(entry.Changed, change.ID)
+	}
+	return entry
+}
+
+// finish files a transaction whose outcome is settled. If that fails, the next run does it.
+func (s *Session) finish(journal *store.Journal, entry store.Entry) {
+	err := journal.Finish(entry)
+	if err == nil {
+		err = s.Store.Prune(s.State)
+	}
+	if err != nil {
+		s.Warn("the history could not be updated: " + err.Error())
+	}
+}
+
+// PendingReboot lists the changes that wait for a reboot.
+func (s *Session) PendingReboot() []string {
+	if len(s.State.RebootFor) == 0 || s.State.RebootFrom != host.BootID() {
+		return nil
+	}
+	return s.State.RebootFor
+}

@@ -1,0 +1,136 @@
+//go:build linux
+
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/store"
+)
+
+var errUnknownKind = errors.New("a later keelson manages this kind of item: use that one")
+
+// Engine works on the host that it runs on.
+type Engine struct {
+	Store *store.Store
+	Now   func() time.Time
+	// Warn hears of recoveries, and of faults that change no outcome.
+	Warn func(message string)
+	// Progress hears what a transaction is about to do.
+	Progress func(doing string)
+	// LockTimeout bounds the wait for another run.
+	LockTimeout time.Duration
+
+	configKinds []config.Kind
+	kinds       []Kind
+	drivers     map[string]*driver
+}
+
+type driver struct {
+	Driver
+	order int
+}
+
+// New returns an engine for kinds, which are listed in the order in which they are applied.
+func New(stateDir string, kinds []config.Kind) *Engine {
+	e := &Engine{
+		Store: &store.Store{Dir: stateDir}, Now: time.Now, Warn: func(string) {},
+		Progress: func(string) {}, LockTimeout: 10 * time.Minute, configKinds: kinds, drivers: map[string]*driver{},
+	}
+	for i, kind := range kinds {
+		e.kinds = append(e.kinds, kind.(Kind))
+		if d, ok := kind.(Driver); ok {
+			e.drivers[kind.Name()] = &driver{d, i}
+		}
+	}
+	return e
+}
+
+// PausedError is the refusal to change a paused host.
+type PausedError struct{ Pause *store.Pause }
+
+func (e *PausedError) Error() string {
+	return fmt.Sprintf("this host is %s, so nothing was changed: run keelson resume to end the pause", e.Pause)
+}
+
+// Session holds the lock and the state.
+type Session struct {
+	*Engine
+	State *store.State
+	// Interrupted is a transaction that a killed run left undone. A session for writing has none.
+	Interrupted *store.Entry
+
+	stamp  string
+	unlock func()
+}
+
+// Read opens a session that changes nothing, not even the state folder.
+func (e *Engine) Read(ctx context.Context) (*Session, error) {
+	s := &Session{Engine: e}
+	journal, err := s.open(ctx, false)
+	if journal != nil && journal.Entry.ID != s.State.Last.ID {
+		s.Interrupted = &journal.Entry
+	}
+	return s, err
+}
+
+// Write opens a session for changes. It first finishes or undoes what a killed run left.
+func (e *Engine) Write(ctx context.Context) (*Session, error) {
+	s := &Session{Engine: e}
+	if err := e.Store.Create(); err != nil {
+		return nil, err
+	}
+	return s, s.Reopen(ctx)
+}
+
+// Reopen takes the lock for writing again after Close. It reads the state only if that has changed.
+func (s *Session) Reopen(ctx context.Context) error {
+	journal, err := s.open(ctx, true)
+	if err != nil {
+		return err
+	}
+	pause, err := s.Store.Paused(s.Now())
+	switch {
+	case err != nil:
+	case pause != nil:
+		err = &PausedError{pause}
+	case journal != nil:
+		err = s.recover(ctx, journal)
+	}
+	if err != nil {
+		s.Close()
+	}
+	return err
+}
+
+func (s *Session) open(ctx context.Context, write bool) (journal *store.Journal, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.LockTimeout, fmt.Errorf("gave up after %s", s.LockTimeout))
+	defer cancel()
+	if s.unlock, err = s.Store.Lock(ctx, write, func() { s.Progress("waiting for another keelson to finish") }); err != nil {
+		return nil, err
+	}
+	if stamp := s.Store.Stamp(); stamp != s.stamp {
+		if s.State, err = s.Store.Load(); err == nil {
+			s.stamp = stamp
+		}
+	}
+	if err == nil {
+		journal, err = s.Store.Interrupted()
+	}
+	if err != nil {
+		s.Close()
+	}
+	return journal, err
+}
+
+// Close releases the lock.
+func (s *Session) Close() {
+	if s.unlock != nil {
+		s.unlock()
+		s.unlock = nil
+	}
+}

@@ -1,0 +1,107 @@
+//go:build linux
+
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"keelson.dev/keelson/internal/config"
+)
+
+// Explanation says where the values of an item, or of one match of a glob, come from.
+type Explanation struct {
+	ID           string        `json:"id"`
+	Declarations []Declaration `json:"declarations"`
+	Resources    []Resource    `json:"resources"`
+}
+
+// Declaration is one config's word on an item.
+type Declaration struct {
+	Config   string       `json:"config"`
+	Scope    config.Scope `json:"scope"`
+	Priority int32        `json:"priority"`
+	Item     string       `json:"item"`
+	Part     string       `json:"part,omitempty"`
+	Value    string       `json:"value"`
+	Wins     bool         `json:"wins"`
+}
+
+// Resource is one thing on the host that an item manages.
+type Resource struct {
+	ID       string `json:"id"`
+	Purpose  string `json:"purpose,omitempty"`
+	Wanted   Fields `json:"wanted"`
+	Current  Fields `json:"current"`
+	Original Fields `json:"original"`
+	Drifted  bool   `json:"drifted"`
+}
+
+// Explain returns what the configs say of an id. With no declarations, nothing manages it.
+func (s *Session) Explain(ctx context.Context, request Request, kind, key string) *Explanation {
+	t, id := s.begin(request), kind+":"+key
+	x, r := t.look(ctx)
+	e := &Explanation{ID: id, Declarations: []Declaration{}, Resources: []Resource{}}
+	// involved holds the items that bear on the id, and whether each has its way anywhere.
+	involved, resources := map[string]bool{id: true}, map[string]bool{}
+	beaten := map[*config.Item]bool{}
+	for _, out := range x.byKind {
+		for i := range out.wants {
+			if w := &out.wants[i]; len(w.Set) > 0 && (w.Item.ID() == id || w.id() == id) {
+				involved[w.Item.ID()], resources[w.id()] = true, true
+				lost, seen := beaten[w.Item]
+				if w.Purpose == "" {
+					beaten[w.Item] = (lost || !seen) && !x.targets[w.id()].agrees(w)
+				}
+			}
+		}
+	}
+	e.declare(request.Desired, involved, beaten)
+	for _, step := range r.steps {
+		if resources[step.id] && step.target != nil {
+			e.Resources = append(e.Resources, s.resource(step))
+		}
+	}
+	return e
+}
+
+// agrees reports whether any value that a want asks for is in force.
+func (t *target) agrees(w *Want) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(w.Set)), func(field string) bool { return t.Set[field] == w.Set[field] })
+}
+
+func (e *Explanation) declare(desired *config.Desired, involved map[string]bool, beaten map[*config.Item]bool) {
+	for _, c := range desired.Configs {
+		for _, item := range slices.Concat(c.Unmanaged, c.Items) {
+			if !involved[item.ID()] {
+				continue
+			}
+			d := Declaration{Config: c.Name, Scope: c.Rank.Scope, Priority: c.Rank.Priority, Item: item.ID(), Part: item.Part, Value: "unmanaged"}
+			if item.Spec == nil {
+				d.Wins = !slices.ContainsFunc(e.Declarations, func(other Declaration) bool { return other.Wins && other.Item == d.Item })
+			} else {
+				d.Value = item.Spec.String()
+				d.Wins = slices.ContainsFunc(desired.Items[item.Kind], func(won *config.Item) bool {
+					return won.Key == item.Key && won.Part == item.Part && won.Config.Rank == c.Rank && !beaten[won]
+				})
+			}
+			e.Declarations = append(e.Declarations, d)
+		}
+	}
+}
+
+func (s *Session) resource(step *step) Resource {
+	original := Fields{}
+	if step.Record != nil {
+		for _, field := range Split(step.Record.Saved) {
+			original[field], _ = s.Store.Original(step.Record, field) // Removal reports a lost one.
+		}
+	}
+	return Resource{
+		ID: step.id, Purpose: step.target.Purpose, Drifted: step.Missing != nil || step.Differs(),
+		Wanted:   step.driver.summary(step.target.Set, step.secret()),
+		Current:  step.driver.summary(step.From, step.secret()),
+		Original: step.driver.summary(original, step.secret()),
+	}
+}

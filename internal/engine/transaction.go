@@ -1,0 +1,297 @@
+//go:build linux
+
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/store"
+)
+
+// Request is what a host should be brought to.
+type Request struct {
+	Desired *config.Desired
+	// Command is for the history.
+	Command string
+	// Inputs are stored with the commit, and Documents holds the new ones among their documents.
+	Inputs    *store.Inputs
+	Documents map[string][]byte
+	// Previous is the revision that a rollback of this one leads to.
+	Previous int
+	// Enforce names the configs that the user asked for. Items of other configs keep drift that is
+	// only to be reported, and one that has stopped working does not fail the transaction.
+	// With nil, all configs are enforced.
+	Enforce map[string]bool
+}
+
+const (
+	// maxTries is how often a value that does not read back is written.
+	maxTries = 3
+	// maxRounds ends a transaction on a host where new matches of a glob keep appearing.
+	maxRounds = 64
+)
+
+type transaction struct {
+	*Session
+	Request
+	// updates overlays the state's records. A nil one is forgotten.
+	updates map[string]*store.Record
+	// leave names resources whose drift is not to be repaired now.
+	leave map[string]bool
+
+	journal  *store.Journal
+	tries    map[string]int
+	refresh  [][]string
+	result   Result
+	declared map[string]bool
+}
+
+func (s *Session) begin(request Request) *transaction {
+	return &transaction{Session: s, Request: request, updates: map[string]*store.Record{}, tries: map[string]int{}}
+}
+
+func (t *transaction) record(id string) *store.Record {
+	if record, updated := t.updates[id]; updated {
+		return record
+	}
+	return t.State.Records[id]
+}
+
+func (t *transaction) records() iter.Seq2[string, *store.Record] {
+	return func(yield func(string, *store.Record) bool) {
+		for id, record := range t.State.Records {
+			if _, updated := t.updates[id]; !updated && !yield(id, record) {
+				return
+			}
+		}
+		for id, record := range t.updates {
+			if record != nil && !yield(id, record) {
+				return
+			}
+		}
+	}
+}
+
+func (t *transaction) enforces(item *config.Item) bool {
+	return t.Enforce == nil || t.Enforce[item.Config.Name]
+}
+
+func (t *transaction) declares(id string) bool {
+	if t.declared == nil {
+		t.declared = map[string]bool{}
+		for _, items := range t.Desired.Items {
+			for _, item := range items {
+				t.declared[item.ID()] = true
+			}
+		}
+	}
+	return t.declared[id]
+}
+
+// look plans a round from scratch.
+func (t *transaction) look(ctx context.Context) (*expansion, *round) {
+	x := t.expandAll(ctx)
+	return x, t.plan(ctx, x, nil)
+}
+
+// Plan says what Apply would do. It changes nothing.
+func (s *Session) Plan(ctx context.Context, request Request) *Result {
+	t := s.begin(request)
+	x, r := t.look(ctx)
+	t.result.survey(x, r)
+	t.excuse(r)
+	for _, step := range r.steps {
+		t.result.add(step)
+		if again := x.targets[step.id]; again != nil && step.target == nil {
+			t.result.addAgain(step, again)
+		}
+	}
+	return &t.result
+}
+
+// Apply brings the host to the request, or leaves it as it was. The result is never nil.
+func (s *Session) Apply(ctx context.Context, request Request) (*Result, error) {
+	t := s.begin(request)
+	err := t.run(ctx, func() (*round, error) {
+		x, r := t.look(ctx)
+		t.result.survey(x, r)
+		t.excuse(r)
+		return r, t.result.Err()
+	})
+	return &t.result, err
+}
+
+// excuse holds the items that worked once, have stopped working, and are not what the user asked for.
+func (t *transaction) excuse(r *round) {
+	if len(r.problems) == 0 {
+		return
+	}
+	applied := map[[2]string]bool{}
+	for id, record := range t.State.Records {
+		applied[[2]string{itemOf(id, record), record.Config}] = true
+	}
+	for _, p := range r.problems {
+		p.Held = p.item != nil && !t.enforces(p.item) && applied[[2]string{p.item.ID(), p.Config}]
+	}
+}
+
+// run converges, and then commits or rolls back.
+func (t *transaction) run(ctx context.Context, next func() (*round, error)) error {
+	err := t.converge(ctx, next)
+	if err == nil {
+		err = t.act(ctx)
+	}
+	if err == nil {
+		err = t.commit()
+	}
+	if err == nil || t.journal == nil || !t.journal.Started() {
+		return err
+	}
+	return t.abort(context.WithoutCancel(ctx), err)
+}
+
+func (t *transaction) converge(ctx context.Context, next func() (*round, error)) error {
+	for n := 1; ; n++ {
+		r, err := next()
+		if err == nil {
+			err = t.execute(ctx, r)
+		}
+		if err != nil {
+			return err
+		}
+		waiting := slices.IndexFunc(r.steps, func(s *step) bool { return s.later != "" })
+		progress := slices.ContainsFunc(r.steps, func(s *step) bool { return s.runs || s.Released != "" && s.target == nil })
+		switch {
+		case progress && n < maxRounds:
+		case waiting >= 0:
+			s := r.steps[waiting]
+			return newProblem(s.id, s.item(), fmt.Errorf("it comes %s, which never happens: check for items that need each other", s.later))
+		default:
+			return nil
+		}
+	}
+}
+
+// execute journals a round, applies it and notes its records.
+func (t *transaction) execute(ctx context.Context, r *round) error {
+	batches, undo, err := t.prepare(r)
+	if err == nil && len(undo.Undo)+len(undo.Copies) > 0 {
+		err = t.log(undo)
+	}
+	for _, batch := range batches {
+		if err == nil {
+			err = context.Cause(ctx)
+		}
+		if err == nil {
+			t.Progress(doing(batch))
+			err = applyBatch(ctx, batch)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, s := range r.steps {
+		if s.held || s.later != "" {
+			continue
+		}
+		if t.tries[s.id] <= 1 || s.runs && s.Record == nil {
+			t.result.add(s)
+		}
+		if s.runs && s.Refresh != nil && s.Differs() {
+			t.refresh = append(t.refresh, s.Refresh)
+		}
+		if next := t.nextRecord(s); next != s.Record {
+			t.updates[s.id] = next
+		}
+	}
+	return nil
+}
+
+// prepare splits a round into batches for the drivers, and gathers their undo data.
+func (t *transaction) prepare(r *round) (batches [][]*step, undo store.Batch, err error) {
+	var running []*step
+	for _, s := range r.steps {
+		if s.Released != "" && s.target == nil && s.From == nil {
+			undo.Copies = append(undo.Copies, t.copyOfOriginal(s))
+		}
+		if !s.runs {
+			continue
+		}
+		running = append(running, s)
+		if !s.Differs() {
+			continue
+		}
+		if t.tries[s.id]++; t.tries[s.id] > maxTries {
+			return nil, undo, newProblem(s.id, s.item(), s.unsettled())
+		}
+	}
+	for batch := range runs(running, func(a, b *step) bool {
+		return a.driver == b.driver && a.depth == b.depth && (a.driver.Layout() == Flat || a.Op == b.Op)
+	}) {
+		steps := make([]store.Step, len(batch))
+		for i, s := range batch {
+			steps[i] = store.Step{ID: s.id, Before: s.From, Memo: s.Memo, On: s.on, OneWay: s.OneWay, Secret: s.secret()}
+		}
+		batches, undo.Undo = append(batches, batch), append(undo.Undo, steps)
+	}
+	return batches, undo, nil
+}
+
+func (t *transaction) copyOfOriginal(s *step) store.Step {
+	original := Fields{}
+	for _, field := range Split(s.Record.Saved) {
+		original[field], _ = t.Store.Original(s.Record, field) // A lost blob has nothing left to keep.
+	}
+	return store.Step{ID: s.id, Before: original, Secret: s.secret()}
+}
+
+func (s *step) unsettled() error {
+	var parts []string
+	for _, f := range s.describe() {
+		parts = append(parts, fmt.Sprintf("%s reads back as %q and not %q", f.Name, f.From, f.To))
+	}
+	if s.Changes(Content) {
+		parts = append(parts, "its content reads back differently")
+	}
+	hint := "something else may be changing it"
+	if s.Hint != "" {
+		hint = s.Hint
+	}
+	return fmt.Errorf("the change does not hold: %s: %s", strings.Join(parts, ", "), hint)
+}
+
+func doing(batch []*step) string {
+	if len(batch) == 1 {
+		return "changing " + batch[0].id
+	}
+	return fmt.Sprintf("changing %d %ss", len(batch), batch[0].driver.Name())
+}
+
+// applyBatch names the resource in whatever error the driver returns.
+func applyBatch(ctx context.Context, batch []*step) error {
+	changes := make([]*Change, len(batch))
+	for i, s := range batch {
+		changes[i] = &s.Change
+	}
+	err := batch[0].driver.Apply(ctx, changes)
+	if failure, ok := errors.AsType[*changeError](err); ok {
+		s := batch[slices.Index(changes, failure.change)]
+		return newProblem(s.id, s.item(), failure.error)
+	}
+	return err
+}
+
+func (t *transaction) log(batch store.Batch) (err error) {
+	if t.journal == nil {
+		if t.journal, err = t.Store.Begin(t.State, store.Entry{Time: t.Now().UTC(), Command: t.Command}); err != nil {
+			return err
+		}
+	}
+	return t.journal.Append(batch)
+}
