@@ -1,0 +1,22 @@
+// Package kinds lists every kind of item.
+package kinds
+
+import (
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/kinds/file"
+	"keelson.dev/keelson/internal/kinds/mount"
+	"keelson.dev/keelson/internal/kinds/nic"
+	"keelson.dev/keelson/internal/kinds/permission"
+	"keelson.dev/keelson/internal/kinds/sysctl"
+)
+
+// All returns the kinds in the order in which they are applied. On Linux each is an engine.Kind.
+func All() []config.Kind {
+	return []config.Kind{
+		file.Kind{},
+		permission.Kind{},
+		mount.Kind{},
+		sysctl.Kind{},
+		nic.Kind{},
+	}
+}
