@@ -1,0 +1,132 @@
+//go:build linux
+
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/engine"
+	"keelson.dev/keelson/internal/store"
+)
+
+type statusReport struct {
+	Node config.Node `json:"node"`
+	// Configs are all that are applied, and Unmatched those of them that are not for this node.
+	Configs       []string          `json:"configs"`
+	Unmatched     []string          `json:"unmatched,omitempty"`
+	Revision      int               `json:"revision"`
+	Applied       time.Time         `json:"applied,omitzero"`
+	Resources     int               `json:"resources"`
+	InSync        bool              `json:"inSync"`
+	Drift         []change          `json:"drift"`
+	Problems      []*engine.Problem `json:"problems"`
+	Notes         []engine.Note     `json:"notes"`
+	Watching      bool              `json:"watching"`
+	Troubles      []store.Trouble   `json:"troubles,omitempty"`
+	Paused        *store.Pause      `json:"paused,omitempty"`
+	Interrupted   *store.Entry      `json:"interrupted,omitempty"`
+	PendingReboot []string          `json:"pendingReboot,omitempty"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var useExitCode, withDiffs bool
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show what is applied, what has drifted, and whether a reboot is due", Args: cobra.NoArgs,
+		RunE: a.onHost(func(ctx context.Context, h *hostRun, _ []string) error {
+			report, err := h.status(ctx, withDiffs)
+			if err != nil {
+				return err
+			}
+			if h.report(report, report.print); useExitCode && !report.InSync {
+				return exitCode(2)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&useExitCode, "exit-code", false, "exit with 2 when the host is not as declared")
+	cmd.Flags().BoolVar(&withDiffs, "diff", false, "show how the content of drifted files differs")
+	return cmd
+}
+
+// current runs a function on what is applied, under the lock for reading.
+func (h *hostRun) current(ctx context.Context, look func(*engine.Session, engine.Request)) error {
+	session, err := h.Read(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	request, err := session.Current()
+	if err == nil {
+		look(session, request)
+	}
+	return err
+}
+
+func (h *hostRun) status(ctx context.Context, withDiffs bool) (r *statusReport, err error) {
+	err = h.current(ctx, func(s *engine.Session, request engine.Request) {
+		plan := newChangeReport(request, s.Plan(ctx, request), withDiffs)
+		r = &statusReport{
+			Node: plan.Node, Configs: orEmpty(s.Configs()), Revision: s.State.Applied.ID, Applied: s.State.Applied.Time,
+			Unmatched: slices.DeleteFunc(s.Configs(), func(name string) bool { return slices.Contains(plan.Configs, name) }),
+			Resources: plan.Resources, Drift: plan.Changes, Problems: plan.Problems, Notes: plan.Notes,
+			InSync:      len(plan.Changes)+len(plan.Problems) == 0 && s.Interrupted == nil,
+			Interrupted: s.Interrupted, PendingReboot: s.PendingReboot(),
+		}
+	})
+	if err == nil {
+		r.Paused, err = h.Store.Paused(h.Now())
+	}
+	if err == nil {
+		r.Watching, r.Troubles, err = h.Store.Watch()
+	}
+	return r, err
+}
+
+func (r *statusReport) print(p *printer) {
+	p.line(plain, "Host:     %s", describeNode(r.Node))
+	if len(r.Configs) == 0 {
+		p.line(plain, "Configs:  none")
+	} else {
+		p.line(plain, "Configs:  %s", strings.Join(r.Configs, ", "))
+		p.line(plain, "Revision: %d, applied %s", r.Revision, r.Applied.Local().Format(time.DateTime))
+	}
+	p.line(plain, "Watch:    %s", map[bool]string{true: "running", false: "not running"}[r.Watching])
+	if r.Paused != nil {
+		p.line(yellow, "This host is %s.", r.Paused)
+	}
+	if r.Interrupted != nil {
+		p.line(red, "warning: %s", interruptedText(r.Interrupted))
+	}
+	if len(r.Drift) > 0 {
+		p.line(yellow, "Drift in %s, shown as the repair:", count(len(r.Drift), "resource"))
+	}
+	for _, c := range r.Drift {
+		c.print(p)
+	}
+	for _, problem := range r.Problems {
+		p.line(red, "problem: %s", problem)
+	}
+	for _, t := range r.Troubles {
+		next := t.NextTry.Local().Format(time.TimeOnly)
+		if t.Error != "" {
+			p.line(red, "failing: %s: %s; next try at %s", t.ID, t.Error, next)
+		} else {
+			p.line(yellow, "contested: %s: another program keeps changing it; no repair before %s", t.ID, next)
+		}
+	}
+	(&changeReport{Node: r.Node, Unmatched: r.Unmatched, Notes: r.Notes}).printNotes(p)
+	if printReboot(p, r.PendingReboot); r.InSync {
+		p.line(green, "In sync: %s as declared.", count(r.Resources, "resource"))
+	}
+}
+
+func interruptedText(entry *store.Entry) string {
+	return fmt.Sprintf("transaction %d (%s) was interrupted; the next command that changes this host rolls it back first", entry.ID, entry.Command)
+}
