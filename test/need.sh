@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs the programs that the tests or the benchmarks run, where they are missing.
+# usage: need.sh test | bench
+set -euo pipefail
+
+# program:Debian package:Red Hat package
+wanted=(mount:mount:util-linux findmnt:util-linux:util-linux ip:iproute2:iproute ethtool:ethtool:ethtool
+  systemd-tmpfiles:systemd:systemd)
+[[ $1 != bench ]] || wanted+=(cf-agent:cfengine3:cfengine)
+
+programs=() debs=() rpms=()
+for entry in "${wanted[@]}"; do
+  IFS=: read -r program deb rpm <<<"$entry"
+  PATH=/usr/sbin:/usr/bin:/sbin:/bin command -v "$program" >/dev/null || programs+=("$program") debs+=("$deb") rpms+=("$rpm")
+done
+((${#programs[@]})) || exit 0
+
+sudo=()
+((EUID == 0)) || sudo=(sudo)
+echo "Installing ${programs[*]}" >&2
+if command -v apt-get >/dev/null; then
+  "${sudo[@]}" apt-get update -qq &&
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "${debs[@]}" && exit 0
+elif command -v dnf >/dev/null; then
+  "${sudo[@]}" dnf install -y -q "${rpms[@]}" && exit 0
+fi
+echo "Install these programs, then try again: ${programs[*]}" >&2
+exit 1

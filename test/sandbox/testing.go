@@ -1,0 +1,53 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// Main is the TestMain of a package whose tests call Enter.
+func Main(m *testing.M) {
+	Init()
+	m.Run()
+}
+
+// Enter runs the calling test again, alone, in a sandbox of its own. It returns true in that second run
+// only, so a test that changes a host starts with:
+//
+//	if !sandbox.Enter(t) {
+//		return
+//	}
+//
+// The files and folders that it is given are copied to /work.
+func Enter(t *testing.T, files ...string) bool {
+	t.Helper()
+	const variable = "KEELSON_SANDBOX_TEST"
+	if name := os.Getenv(variable); Inside() && (t.Name() == name || strings.HasPrefix(t.Name(), name+"/")) {
+		return true
+	}
+	t.Parallel()
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	var output bytes.Buffer
+	spec := Spec{
+		Command: []string{"/proc/1/exe", "-test.v", "-test.timeout=8m", "-test.run=" + pattern},
+		Copy:    map[string]string{}, Env: []string{variable + "=" + t.Name()}, Stdout: &output, Stderr: &output,
+	}
+	for _, file := range files {
+		spec.Copy["/work/"+strings.TrimLeft(file, "./")] = file
+	}
+	status, err := Run(t.Context(), spec)
+	switch {
+	case err != nil:
+		t.Fatal(err)
+	case status != 0 || !strings.Contains(output.String(), "--- PASS: "+t.Name()+" "):
+		t.Fatalf("in the sandbox:\n%s", &output)
+	case testing.Verbose():
+		t.Logf("in the sandbox:\n%s", &output)
+	}
+	return false
+}
