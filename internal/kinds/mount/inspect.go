@@ -121,9 +121,12 @@ func inspectMounted(ctx context.Context, c *engine.Change, m *mountinfo.Info, mo
 		return
 	}
 	s := toMount(c)
-	unchanged := ours && last.Source == s.Source && last.Type == s.Type && !s.Options.bind() && sameContents(m, s)
+	// What the kernel shows as the source need not be what was given, as with FUSE.
+	asLast := ours && last.Source == s.Source && last.Type == s.Type && !s.Options.bind() && sameContents(m, s)
+	asSeen := !c.Wanted(engine.Type) && m.Source == s.Source && m.FSType == s.Type
+	rebound := ours && last.Options.bind() != s.Options.bind()
 	switch {
-	case c.To[engine.Type] == typeMounted && (unchanged || isMountOf(ctx, m, s) || !c.Wanted(engine.Type) && m.Source == s.Source && m.FSType == s.Type):
+	case c.To[engine.Type] == typeMounted && !rebound && (asLast || asSeen || isMountOf(ctx, m, s)):
 		planRemount(c, m, mounts, ours)
 	case ours:
 		if held := listing(c.Key); held != "" && !last.Options.bind() && slices.Contains([]string{"tmpfs", "ramfs", "hugetlbfs"}, m.FSType) {

@@ -109,7 +109,7 @@ func isMountOf(ctx context.Context, m *mountinfo.Info, s *Spec) bool {
 		return false
 	case s.Options.bind():
 		return unix.Stat(m.Mountpoint, &live) == nil && live.Dev == source.Dev && live.Ino == source.Ino
-	case !sameContents(m, s):
+	case !sameContents(m, s), m.Root != "/" && m.FSType != "btrfs": // A remount of a bind would reach its source.
 		return false
 	case sourceless(s.Type):
 		return true

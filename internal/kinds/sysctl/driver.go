@@ -121,24 +121,24 @@ func (e missingError) Error() string {
 	return text + ": " + optional
 }
 
-// Apply implements engine.Driver. Keys that bound each other can be written in one order only, so
-// the writes that fail are tried again for as long as others succeed.
+// Apply implements engine.Driver. Keys that bound each other can be written in one order only, so the
+// whole list is gone through again for as long as that leaves fewer failures.
 func (Kind) Apply(_ context.Context, changes []*engine.Change) error {
-	pending := slices.DeleteFunc(slices.Clone(changes), func(c *engine.Change) bool { return len(c.To) == 0 })
-	slices.SortStableFunc(pending, func(a, b *engine.Change) int { return phase(a.Key, a.To[valueField]) - phase(b.Key, b.To[valueField]) })
-	for {
-		var first error
-		before := len(pending)
-		pending = slices.DeleteFunc(pending, func(c *engine.Change) bool {
-			err := set(c.Key, c.To[valueField])
-			if first == nil {
-				first = c.Failed(err)
+	ordered := slices.DeleteFunc(slices.Clone(changes), func(c *engine.Change) bool { return len(c.To) == 0 })
+	slices.SortStableFunc(ordered, func(a, b *engine.Change) int { return phase(a.Key, a.To[valueField]) - phase(b.Key, b.To[valueField]) })
+	for before := len(ordered) + 1; ; {
+		var failures []error
+		for _, c := range ordered {
+			if err := set(c.Key, c.To[valueField]); err != nil {
+				failures = append(failures, c.Failed(err))
 			}
-			return err == nil
-		})
-		if first == nil || len(pending) == before {
-			return first
 		}
+		if len(failures) == 0 {
+			return nil
+		} else if len(failures) >= before {
+			return failures[0]
+		}
+		before = len(failures)
 	}
 }
 
