@@ -67,11 +67,9 @@ func printExplanation(p *printer, e *engine.Explanation) {
 		p.line(color, "  %s %s (%s, priority %d): %s%s", verb, d.Config, d.Scope, d.Priority, what, d.Value)
 	}
 	for _, r := range e.Resources {
-		if r.Purpose != "" && r.ID != e.ID {
-			p.line(faint, "  %s: %s", r.Purpose, r.ID)
-			continue
-		}
-		if r.ID != e.ID {
+		if r.Purpose != "" {
+			p.line(plain, "  it is a %s", r.Purpose)
+		} else if r.ID != e.ID {
 			p.line(bold, "  %s", r.ID)
 		}
 		p.line(plain, "    wanted:   %s", describeFields(r.Wanted))

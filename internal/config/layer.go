@@ -71,8 +71,8 @@ func (s *Set) Layer(node Node) (*Desired, finding.List) {
 	for _, config := range d.Configs {
 		for _, item := range config.Items {
 			winner := winners[item.slot()]
-			if drop := d.dropping(item, item.Key); drop != nil {
-				winner = drop
+			if winner == nil {
+				winner = d.dropping(item, item.Key)
 			}
 			switch {
 			case winner == nil:

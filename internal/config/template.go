@@ -25,10 +25,12 @@ var (
 )
 
 // Template checks a template by running it for a node with no labels.
-func (c *Checker) Template(at *Path, text string) {
-	if _, err := render(text, Node{Name: "node"}, false); err != nil {
+func (c *Checker) Template(at *Path, text string) bool {
+	_, err := render(text, Node{Name: "node"}, false)
+	if err != nil {
 		c.Errorf(at, "%v", err).Hintf("a template sees .Node.Name and .Node.Labels; text to be taken as it is goes in content")
 	}
+	return err == nil
 }
 
 // render runs a template. Unless it is strict, what depends on the node's labels cannot fail it.

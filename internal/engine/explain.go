@@ -43,17 +43,15 @@ func (s *Session) Explain(ctx context.Context, request Request, kind, key string
 	t, id := s.begin(request), kind+":"+key
 	x, r := t.look(ctx)
 	e := &Explanation{ID: id, Declarations: []Declaration{}, Resources: []Resource{}}
-	// involved holds the items that bear on the id, and whether each has its way anywhere.
+	// An item that wins the layering is still beaten if others override all that it wants.
 	involved, resources := map[string]bool{id: true}, map[string]bool{}
 	beaten := map[*config.Item]bool{}
 	for _, out := range x.byKind {
 		for i := range out.wants {
-			if w := &out.wants[i]; len(w.Set) > 0 && (w.Item.ID() == id || w.id() == id) {
+			if w := &out.wants[i]; w.declared() && w.Item.ID() == id || len(w.Set) > 0 && w.id() == id {
 				involved[w.Item.ID()], resources[w.id()] = true, true
 				lost, seen := beaten[w.Item]
-				if w.Purpose == "" {
-					beaten[w.Item] = (lost || !seen) && !x.targets[w.id()].agrees(w)
-				}
+				beaten[w.Item] = (lost || !seen) && !x.targets[w.id()].agrees(w)
 			}
 		}
 	}

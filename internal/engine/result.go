@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/config"
@@ -58,9 +59,17 @@ func (p *Problem) Unwrap() error { return p.err }
 
 func (p *Problem) Error() string {
 	if p.Line == 0 {
-		return p.ID + ": " + p.Message
+		return p.subject() + ": " + p.Message
 	}
-	return fmt.Sprintf("%s: %s: %s", p.Position, p.ID, p.Message)
+	return fmt.Sprintf("%s: %s: %s", p.Position, p.subject(), p.Message)
+}
+
+// subject is the id that the user knows: the item's, where that names the very same thing.
+func (p *Problem) subject() string {
+	if _, key, _ := strings.Cut(p.ID, ":"); p.item != nil && p.item.Key == key {
+		return p.item.ID()
+	}
+	return p.ID
 }
 
 // Err returns the problems that stop a transaction, as a finding.List.
@@ -68,7 +77,7 @@ func (r *Result) Err() error {
 	var findings finding.List
 	for _, p := range r.Problems {
 		if !p.Held {
-			findings.Errorf(p.Position, "%s", p.Message).Field = p.ID
+			findings.Errorf(p.Position, "%s", p.Message).Field = p.subject()
 		}
 	}
 	return findings.Err()

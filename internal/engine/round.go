@@ -132,6 +132,7 @@ func (r *round) judge(s *step, x *expansion) {
 // schedule settles which steps run in this round, and puts them in order: paths are let go from the
 // leaves up, and then everything else is set from the roots down.
 func (r *round) schedule() {
+	r.deferCovers()
 	r.deferAncestors()
 	if slices.ContainsFunc(r.steps, func(s *step) bool { return s.runs && s.OneWay == "" }) {
 		for _, s := range r.steps {

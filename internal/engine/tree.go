@@ -120,6 +120,18 @@ func (r *round) awaitsSource(s *step, x *expansion) bool {
 	return s.later != ""
 }
 
+// deferCovers puts off a mount until the paths that it will hide are restored, which may take away the
+// mount point, and so change what the mount must remember.
+func (r *round) deferCovers() {
+	for _, s := range r.steps {
+		for cover := range r.above(s, s.Key) {
+			if s.target == nil && s.runs && cover.runs && cover.Cover == CoverComes {
+				cover.runs, cover.later = false, "after what it will hide is restored"
+			}
+		}
+	}
+}
+
 // deferAncestors puts off removing a directory until the mount points in it are gone.
 func (r *round) deferAncestors() {
 	holds := map[string]*step{}

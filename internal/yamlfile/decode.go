@@ -45,13 +45,9 @@ func (d *Decoder) value(n *Node, v reflect.Value, at *Path) {
 		v.Set(reflect.New(v.Type().Elem()))
 		d.value(n, v.Elem(), at)
 	case reflect.Struct:
-		pairs := d.File.Pairs(n)
-		d.blame(mark, at)
-		d.object(pairs, v, at)
+		d.object(d.pairs(n, at), v, at)
 	case reflect.Map:
-		pairs := d.File.Pairs(n)
-		d.blame(mark, at)
-		d.mapping(pairs, v, at)
+		d.mapping(d.pairs(n, at), v, at)
 	case reflect.Slice:
 		elements := d.File.Elements(n)
 		d.blame(mark, at)
@@ -71,6 +67,16 @@ func (d *Decoder) blame(mark int, at *Path) {
 		f.Field = at.String()
 		d.Failed[f.Field] = true
 	}
+}
+
+// pairs does not count a mapping as failed for a repeated key, because the rest of it is still read.
+func (d *Decoder) pairs(n *Node, at *Path) []Pair {
+	mark := len(d.File.Findings)
+	pairs := d.File.Pairs(n)
+	if d.blame(mark, at); len(d.File.Findings) > mark && n.Kind == yaml.MappingNode {
+		delete(d.Failed, at.String())
+	}
+	return pairs
 }
 
 // entry decodes a member of a list or map, which unlike a field cannot be left empty.
@@ -179,6 +185,18 @@ func (d *Decoder) text(n *Node, v reflect.Value) {
 	case found == Int && decimal != n.Value:
 		d.File.Errorf(n, "without quotes %s is read as the integer %s", n.Value, decimal).Hintf("write %q", n.Value)
 	default:
-		d.File.Errorf(n, "without quotes %s is read as %s", n.Value, found).Hintf("write %q", n.Value)
+		d.File.Errorf(n, "without quotes %s is read as %s", n.Value, found).Hintf("write %s", rewrite(n.Value, v.Type()))
 	}
+}
+
+// rewrite returns what was most likely meant by a scalar that is not text.
+func rewrite(typed string, into reflect.Type) string {
+	if into == reflect.TypeFor[v1.Value]() {
+		if number, err := strconv.ParseFloat(typed, 64); err == nil && strings.ContainsAny(typed, "eE") {
+			return strconv.Quote(strconv.FormatFloat(number, 'f', -1, 64))
+		} else if PlainType(typed) == Bool {
+			return "1 or 0, or " + strconv.Quote(typed) + " for the word"
+		}
+	}
+	return strconv.Quote(typed)
 }

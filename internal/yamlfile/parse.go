@@ -4,8 +4,11 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -35,7 +38,7 @@ type File struct {
 func Parse(name string, data []byte) *File {
 	f := &File{Name: name}
 	limits := loaderlimits.New(loaderlimits.DepthValue(MaxDepth), loaderlimits.AliasNone())
-	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(limits))
+	loader, err := yaml.NewLoader(bytes.NewReader(joinSurrogates(data)), yaml.WithPlugin(limits))
 	sizes := meter{anchors: map[*Node]size{}}
 	for err == nil {
 		var doc Node
@@ -57,6 +60,21 @@ func Parse(name string, data []byte) *File {
 		f.syntaxError(err, data)
 	}
 	return f
+}
+
+// joinSurrogates rewrites the one thing in JSON that is not YAML: a character above U+FFFF that is
+// escaped as two halves, as Python writes it.
+func joinSurrogates(data []byte) []byte {
+	if !bytes.Contains(data, []byte(`\u`)) || !json.Valid(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+		return data
+	}
+	return regexp.MustCompile(`\\\\|(?i)\\ud[89ab]..\\ud[c-f]..`).ReplaceAllFunc(data, func(escape []byte) []byte {
+		var text string
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &text) != nil || text == `\` {
+			return escape
+		}
+		return []byte(text)
+	})
 }
 
 func (f *File) syntaxError(err error, data []byte) {

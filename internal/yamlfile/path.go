@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
@@ -28,6 +29,8 @@ func (p *Path) String() string {
 		return ""
 	case p.index >= 0:
 		return p.parent.String() + "[" + strconv.Itoa(p.index) + "]"
+	case strings.ContainsFunc(p.name, unicode.IsControl):
+		return p.parent.String() + "[" + strconv.Quote(p.name) + "]"
 	case p.name == "" || strings.ContainsAny(p.name, "./ "):
 		return p.parent.String() + "[" + p.name + "]"
 	case p.parent == nil:

@@ -131,8 +131,7 @@ func (s *Spec) readContent(c *config.Checker, at *config.Path, f *v1.File) {
 	case f.ContentBase64 != nil:
 		s.Content = string(c.Base64(at.Field("contentBase64"), *f.ContentBase64))
 	case f.Template != nil:
-		s.Content, s.Template = *f.Template, true
-		c.Template(at.Field("template"), s.Content)
+		s.Content, s.Template = *f.Template, c.Template(at.Field("template"), *f.Template)
 	case f.From == nil:
 	case (f.From.SecretKeyRef == nil) == (f.From.ConfigMapKeyRef == nil):
 		if !c.Failed(at.Field("from").Field("secretKeyRef")) && !c.Failed(at.Field("from").Field("configMapKeyRef")) {

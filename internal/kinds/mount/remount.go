@@ -63,7 +63,7 @@ func (r *remount) reset(option string) string {
 		var system unix.Sysinfo_t
 		_ = unix.Sysinfo(&system)
 		pages := system.Totalram * uint64(system.Unit) / uint64(os.Getpagesize())
-		return options{"size=50%", fmt.Sprint("nr_inodes=", pages/2), "mode=1777", "uid=0", "gid=0", "huge=never"}.find(name)
+		return options{fmt.Sprint("size=", pages/2*uint64(os.Getpagesize())), fmt.Sprint("nr_inodes=", pages/2), "mode=1777", "uid=0", "gid=0", "huge=never"}.find(name)
 	case name != option:
 		return ""
 	case strings.HasPrefix(name, "no"):

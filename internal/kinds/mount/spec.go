@@ -117,7 +117,7 @@ func checkOptions(c *config.Checker, at *config.Path, typed string) options {
 		name := nameOf(option)
 		switch {
 		case !checkText(c, at, option):
-		case strings.ContainsAny(name, " \t"):
+		case strings.ContainsAny(option, " \t") && !strings.ContainsAny(option, `/"`):
 			c.Errorf(at, "%q holds a space", option).Hintf("give each option an entry of its own")
 		case slices.Contains([]string{"remount", "move", "noauto", "x-systemd.automount"}, name):
 			c.Errorf(at, "%s does not go with a mount that is kept in place", name).Hintf("remove it")

@@ -27,6 +27,7 @@ func (Kind) Layout() engine.Layout { return engine.Flat }
 func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 	released := map[string]bool{}
 	for _, c := range changes {
+		follow(c, changes)
 		if inspect(c); c.Released != "" {
 			released[c.Group] = true
 		}
@@ -36,6 +37,25 @@ func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 		if released[c.Group] && c.Op == engine.OpRestore && c.Record.Managed == "" {
 			c.To = nil
 		}
+	}
+}
+
+// follow gives a key that is no longer declared the value that a declared one would have given it, as it
+// will at the next boot, in place of its original.
+func follow(c *engine.Change, all []*engine.Change) {
+	if _, paired := pairOf(c.Key); paired || c.Op != engine.OpSet || len(c.To) == 0 || c.Wanted(valueField) || c.Want.Pin {
+		return
+	}
+	for _, leader := range all {
+		value := leader.To[valueField]
+		if !leader.Wanted(valueField) || leader.Record != nil && leader.Record.Original[valueField] == value ||
+			!slices.ContainsFunc(sideEffects(leader.Key), func(pattern string) bool { return Matches(pattern, c.Key) }) {
+			continue
+		}
+		if strings.HasSuffix(c.Key, ".accept_redirects") {
+			value = map[bool]string{true: "1", false: "0"}[value == "0"]
+		}
+		c.Put(valueField, value)
 	}
 }
 
@@ -92,7 +112,7 @@ func writable(key string) error {
 	if info, err := os.Stat(pathOf(key)); err == nil && info.Mode()&0o200 == 0 {
 		return errors.New("the kernel does not let this key be changed, or not from inside a container")
 	}
-	if errors.Is(unix.Access(pathOf(key), unix.W_OK), unix.EROFS) {
+	if err := unix.Access(pathOf(key), unix.W_OK); errors.Is(err, unix.EROFS) || errors.Is(err, unix.EACCES) && os.Geteuid() == 0 {
 		return errors.New("it is read-only here: a container can change only the keys of its own namespaces")
 	}
 	return nil
