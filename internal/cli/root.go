@@ -78,6 +78,7 @@ keeps it that way, and puts the originals back when it is no longer declared.`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.validateCommand())
 	root.AddCommand(a.hostCommands()...)
+	root.AddCommand(a.importCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

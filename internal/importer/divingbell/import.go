@@ -1,0 +1,145 @@
+// Package divingbell converts the values of Airship's Divingbell chart, plain or in Armada documents.
+package divingbell
+
+import (
+	"slices"
+	"strings"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/finding"
+	"keelson.dev/keelson/internal/importer"
+)
+
+const chart = "divingbell"
+
+// module is one of Divingbell's DaemonSets.
+type module struct {
+	name string
+	// convert takes the module's key of conf, as one node sees it. It is nil where Keelson has no counterpart.
+	convert func(reader, *value) settings
+	// ordered says that entries can overlap, so that an override cannot be split from the base.
+	ordered bool
+}
+
+func modules() []module {
+	return []module{
+		{name: "sysctl", convert: reader.sysctls},
+		{name: "mounts", convert: reader.mounts},
+		{name: "ethtool", convert: reader.nics},
+		{name: "perm", convert: reader.permissions, ordered: true},
+		{name: "uamlite"}, {name: "apt"}, {name: "limits"}, {name: "apparmor"}, {name: "exec"},
+	}
+}
+
+func moduleNames() []string {
+	var names []string
+	for _, m := range modules() {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+// plumbing returns the keys of conf that steer the chart's own pods.
+func plumbing() []string { return []string{"chroot_mnt_path", "log_colors", "extra_verbose"} }
+
+func confKeys() []string { return slices.Concat(moduleNames(), []string{"overrides"}, plumbing()) }
+
+// Import converts values into configs whose names start with name. The error is for input that is
+// not YAML, or holds no release of Divingbell or several.
+func Import(inputs []config.Input, kinds []config.Kind, name string) (*importer.Result, error) {
+	documents, err := parse(inputs)
+	if err != nil {
+		return nil, err
+	}
+	r := reader{importer.NewResult(kinds)}
+	values := r.combine(documents)
+	r.checkKeys(values)
+	out := layout{name: name}
+	off := map[string]bool{}
+	for _, m := range modules() {
+		base, overrides := values.get("conf", m.name), overrideKeys(values, m.name)
+		used := slices.DeleteFunc(append([]*value{base}, overrides...), func(v *value) bool { return !v.hasContent() })
+		enabled := values.get("manifests", "daemonset_"+m.name)
+		switch off[m.name] = !r.flag(enabled, true); {
+		case off[m.name] && len(used) > 0:
+			r.Warnf(enabled.at, "the %s module is switched off, so its settings are left out", m.name)
+		case off[m.name]:
+		case m.convert == nil:
+			for _, v := range used {
+				r.lose(v, "Keelson cannot import the %s module", m.name)
+			}
+		default:
+			if nodes, ok := r.moduleNodes(values.get("labels", m.name)); ok {
+				out.add(m, nodes, m.convert(r, base), r.overrides(m, base, overrides))
+			}
+		}
+	}
+	for _, d := range documents {
+		r.loseSubstitutions(d, off)
+	}
+	if !isEmpty(out.shared) {
+		r.Add(importer.Config{Name: name, Spec: out.shared})
+	}
+	for _, c := range out.configs {
+		r.Add(c)
+	}
+	return r.Result, r.Finish(name, finding.Position{File: inputs[0].Name})
+}
+
+func isEmpty(spec v1.NodeConfigSpec) bool {
+	return len(spec.Sysctls)+len(spec.Mounts)+len(spec.NICs)+len(spec.Permissions) == 0
+}
+
+// checkKeys reports what looks like a setting and is in a place that Divingbell never reads.
+func (r reader) checkKeys(values *value) {
+	for key, v := range values.sorted() {
+		if slices.Contains(moduleNames(), key) || key == "overrides" {
+			r.lose(v, "Divingbell does not read this key").Hintf("put it under conf")
+		} else if near := finding.Closest(key, []string{"conf", "manifests", "labels"}); near != "" && near != key && key != "pod" {
+			r.lose(v, "Divingbell does not read this key").Hintf("did you mean %q?", near)
+		}
+	}
+	r.only(values.get("conf"), confKeys()...)
+	var known []string
+	for _, name := range moduleNames() {
+		known = append(known, chart+"_"+name)
+	}
+	for key, v := range r.entries(values.get("conf", "overrides")) {
+		if !slices.Contains(moduleNames(), overriddenModule(key)) {
+			r.lose(v, "Divingbell does not read this key").Suggest(key, known)
+		}
+	}
+}
+
+// overriddenModule returns the module that a key of conf.overrides is for. Older charts spell the
+// key with a dash, and newer ones with an underscore.
+func overriddenModule(key string) string {
+	if len(key) > len(chart) && strings.HasPrefix(key, chart) && strings.ContainsRune("-_", rune(key[len(chart)])) {
+		return key[len(chart)+1:]
+	}
+	return ""
+}
+
+func overrideKeys(values *value, module string) []*value {
+	var found []*value
+	for key, v := range values.get("conf", "overrides").sorted() {
+		if overriddenModule(key) == module {
+			found = append(found, v)
+		}
+	}
+	return found
+}
+
+func (r reader) loseSubstitutions(d document, off map[string]bool) {
+	for _, s := range d.substitutions() {
+		keys := slices.Concat(s.keys, []string{"", "", ""})
+		module := keys[1]
+		if module == "overrides" {
+			module = overriddenModule(keys[2])
+		}
+		if !off[module] && !slices.Contains(plumbing(), module) {
+			r.Losef(s.path.at, s.path.typed(), "Armada fills it in from another document").Hintf("import the rendered document")
+		}
+	}
+}
