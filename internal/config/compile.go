@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/finding"
@@ -82,23 +83,32 @@ func (c *Checker) selector(at *Path, selector *metav1.LabelSelector) {
 	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 		return
 	}
-	c.config.Rank.Scope = ScopeLabel
-	require := func(at *Path, one metav1.LabelSelector) {
-		parsed, err := metav1.LabelSelectorAsSelector(&one)
-		if err != nil {
-			c.Errorf(at, "%v", err)
-			parsed, _ = labels.Parse("invalid,!invalid")
-		}
-		requirements, _ := parsed.Requirements()
-		c.config.selector = c.config.selector.Add(requirements...)
-	}
 	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
-		require(at.Field("matchLabels").Field(key), metav1.LabelSelector{MatchLabels: map[string]string{key: selector.MatchLabels[key]}})
+		c.label(at.Field("matchLabels").Field(key), key, selector.MatchLabels[key])
 	}
-	for i, expression := range selector.MatchExpressions {
-		at := at.Field("matchExpressions").Index(i)
-		if c.OneOf(at.Field("operator"), string(expression.Operator), "In", "NotIn", "Exists", "DoesNotExist") {
-			require(at, metav1.LabelSelector{MatchExpressions: selector.MatchExpressions[i : i+1]})
+	for i, e := range selector.MatchExpressions {
+		at, operator := at.Field("matchExpressions").Index(i), string(e.Operator)
+		c.label(at, e.Key, e.Values...)
+		if c.Required(at.Field("operator"), operator) && c.OneOf(at.Field("operator"), operator, "In", "NotIn", "Exists", "DoesNotExist") &&
+			strings.HasSuffix(operator, "In") != (len(e.Values) > 0) {
+			c.Errorf(at.Field("values"), "In and NotIn need values, and Exists and DoesNotExist take none")
+		}
+	}
+	var err error
+	c.config.Rank.Scope = ScopeLabel
+	if c.config.selector, err = metav1.LabelSelectorAsSelector(selector); err != nil {
+		c.config.selector = labels.Nothing() // The findings above say why.
+	}
+}
+
+func (c *Checker) label(at *Path, key string, values ...string) {
+	const rule = "at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end"
+	if len(validation.IsQualifiedName(key)) > 0 {
+		c.Errorf(at, "%q is not a label's key", key).Hintf("after an optional domain and slash, use %s", rule)
+	}
+	for _, value := range values {
+		if len(validation.IsValidLabelValue(value)) > 0 {
+			c.Errorf(at, "%q is not a label's value", value).Hintf("use %s", rule)
 		}
 	}
 }

@@ -44,7 +44,9 @@ type Problem struct {
 	Held bool `json:"held,omitempty"`
 
 	item *config.Item
-	err  error
+	// shared says that the resource serves other items too, or that items conflict over it.
+	shared bool
+	err    error
 }
 
 func newProblem(id string, item *config.Item, err error) *Problem {
@@ -148,11 +150,13 @@ type Planned struct {
 	step *step
 }
 
-func (s *step) item() *config.Item {
+func (s *step) problem(err error) *Problem {
 	if s.target == nil {
-		return nil
+		return newProblem(s.id, nil, err)
 	}
-	return s.target.Item
+	p := newProblem(s.id, s.target.Item, err)
+	p.shared = s.target.Purpose != "" || s.target.conflict != nil || s.target.owners != nil && s.Unsaved
+	return p
 }
 
 // add lists a step if there is anything to say of it.

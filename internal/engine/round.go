@@ -110,17 +110,16 @@ func (r *round) judge(s *step, x *expansion) {
 	if s.held || s.later != "" && s.Err == nil || r.awaitsSource(s, x) {
 		return
 	}
-	item := s.item()
 	switch {
 	case s.Err != nil:
 		s.held = true
-		r.problems = append(r.problems, newProblem(s.id, item, s.Err))
+		r.problems = append(r.problems, s.problem(s.Err))
 	case s.Missing == nil:
 		s.runs = s.Differs()
 		return
 	case s.target != nil && !s.target.Optional && len(s.To) > 0:
 		s.held = true
-		r.problems = append(r.problems, newProblem(s.id, item, s.Missing))
+		r.problems = append(r.problems, s.problem(s.Missing))
 	case s.target != nil && s.target.declared():
 		r.notes = append(r.notes, Note{ID: s.id, Text: "optional, and not on this host", Waiting: true})
 	}

@@ -105,7 +105,7 @@ func (s *Session) Plan(ctx context.Context, request Request) *Result {
 	t := s.begin(request)
 	x, r := t.look(ctx)
 	t.result.survey(x, r)
-	t.excuse(r)
+	t.excuse(r.problems...)
 	for _, step := range r.steps {
 		t.result.add(step)
 		if again := x.targets[step.id]; again != nil && step.target == nil {
@@ -117,27 +117,41 @@ func (s *Session) Plan(ctx context.Context, request Request) *Result {
 
 // Apply brings the host to the request, or leaves it as it was. The result is never nil.
 func (s *Session) Apply(ctx context.Context, request Request) (*Result, error) {
-	t := s.begin(request)
-	err := t.run(ctx, func() (*round, error) {
-		x, r := t.look(ctx)
-		t.result.survey(x, r)
-		t.excuse(r)
-		return r, t.result.Err()
-	})
-	return &t.result, err
+	leave, held := map[string]bool{}, []*Problem{}
+	for {
+		t := s.begin(request)
+		t.leave = leave
+		err := t.run(ctx, func() (*round, error) {
+			x, r := t.look(ctx)
+			t.result.survey(x, r)
+			t.excuse(r.problems...)
+			return r, t.result.Err()
+		})
+		t.result.Problems = append(t.result.Problems, held...)
+		// A repair that fails on the side, for a config that was not asked for, is left out of a second try.
+		failure, _ := errors.AsType[*RollbackError](err)
+		problem, _ := errors.AsType[*Problem](err)
+		if failure == nil || problem == nil || failure.Stuck != nil || len(failure.Partial) > 0 || leave[problem.ID] {
+			return &t.result, err
+		}
+		if t.excuse(problem); !problem.Held {
+			return &t.result, err
+		}
+		leave[problem.ID], held = true, append(held, problem)
+	}
 }
 
 // excuse holds the items that worked once, have stopped working, and are not what the user asked for.
-func (t *transaction) excuse(r *round) {
-	if len(r.problems) == 0 {
+func (t *transaction) excuse(problems ...*Problem) {
+	if len(problems) == 0 {
 		return
 	}
 	applied := map[[2]string]bool{}
 	for id, record := range t.State.Records {
 		applied[[2]string{itemOf(id, record), record.Config}] = true
 	}
-	for _, p := range r.problems {
-		p.Held = p.item != nil && !t.enforces(p.item) && applied[[2]string{p.item.ID(), p.Config}]
+	for _, p := range problems {
+		p.Held = p.item != nil && !p.shared && !t.enforces(p.item) && applied[[2]string{p.item.ID(), p.Config}]
 	}
 }
 
@@ -171,7 +185,7 @@ func (t *transaction) converge(ctx context.Context, next func() (*round, error))
 		case progress && n < maxRounds:
 		case waiting >= 0:
 			s := r.steps[waiting]
-			return newProblem(s.id, s.item(), fmt.Errorf("it comes %s, which never happens: check for items that need each other", s.later))
+			return s.problem(fmt.Errorf("it comes %s, which never happens: check for items that need each other", s.later))
 		default:
 			return nil
 		}
@@ -228,7 +242,7 @@ func (t *transaction) prepare(r *round) (batches [][]*step, undo store.Batch, er
 			continue
 		}
 		if t.tries[s.id]++; t.tries[s.id] > maxTries {
-			return nil, undo, newProblem(s.id, s.item(), s.unsettled())
+			return nil, undo, s.problem(s.unsettled())
 		}
 	}
 	for batch := range runs(running, func(a, b *step) bool {
@@ -282,7 +296,7 @@ func applyBatch(ctx context.Context, batch []*step) error {
 	err := batch[0].driver.Apply(ctx, changes)
 	if failure, ok := errors.AsType[*changeError](err); ok {
 		s := batch[slices.Index(changes, failure.change)]
-		return newProblem(s.id, s.item(), failure.error)
+		return s.problem(failure.error)
 	}
 	return err
 }

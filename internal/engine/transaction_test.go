@@ -85,6 +85,18 @@ func TestAnItemThatStopsWorkingDoesNotBlockOtherConfigs(t *testing.T) {
 	})
 }
 
+func TestARepairThatFailsOnTheSideDoesNotBlockOtherConfigs(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Sh("mount -t tmpfs none /mnt")
+		h.Apply("stuck", "files: [{path: /mnt/a, content: x}]")
+		h.Apply("other", "files: [{path: /srv/a, content: x}]")
+		h.Expect("rm /mnt/a; mount -o remount,ro none /mnt; keelson delete other", `
+- file:/srv/a  (other)
+note: file:/mnt/a of config stuck is left as it is: cannot create it: read-only file system
+Applied 1 change as transaction 4.`)
+	})
+}
+
 func TestARecoveryKeepsWhatItOverwrites(t *testing.T) {
 	rig.Run(t, func(h rig.Host) {
 		h.Sh("echo original > /srv/a")

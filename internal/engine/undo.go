@@ -113,7 +113,7 @@ func (u *undoing) batch(ctx context.Context, journalled []store.Step) error {
 			return problems
 		}
 		if try == maxTries {
-			return errors.Join(append(errs, problems, newProblem(steps[differs].id, nil, steps[differs].unsettled()))...)
+			return errors.Join(append(errs, problems, steps[differs].problem(steps[differs].unsettled()))...)
 		}
 		if err := u.copy(steps, journalled); err != nil {
 			return err
@@ -167,7 +167,7 @@ func (u *undoing) inspect(ctx context.Context, journalled []store.Step, memos ma
 	steps = slices.DeleteFunc(steps, func(s *step) bool {
 		switch {
 		case s.Err != nil:
-			problems = append(problems, newProblem(s.id, nil, s.Err))
+			problems = append(problems, s.problem(s.Err))
 		case s.Released != "":
 			lost(s.id, s.Released)
 		case s.later != "" && s.Missing == nil && s.Differs():

@@ -36,7 +36,7 @@ func Run(t *testing.T, c Case) {
 		"durability":                (*suite).durability,
 		"fail at every step":        func(s *suite) { s.faults(rig.Fail, 1) },
 		"kill at every step":        func(s *suite) { s.faults(rig.Kill, 1) },
-		"interrupt":   func(s *suite) { s.faults(rig.Interrupt, 9) },
+		"interrupt":                 func(s *suite) { s.faults(rig.Interrupt, 9) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, func(h rig.Host) {

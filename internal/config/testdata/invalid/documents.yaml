@@ -64,10 +64,11 @@ stringData: {pin: 1234}
 #   hint: write "true"
 # f:26:43: error: spec.nodeSelector.matchLabels.version: without quotes 1.10 is read as a decimal number
 #   hint: write "1.10"
-# f:26:49: error: spec.nodeSelector.matchLabels[a b]: key: Invalid value: "a b": name part must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character (e.g. 'MyName',  or 'my.name',  or '123-abc', regex used for validation is '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]')
+# f:26:49: error: spec.nodeSelector.matchLabels[a b]: "a b" is not a label's key
+#   hint: after an optional domain and slash, use at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end
 # f:27:33: error: spec.nodeSelector.matchExpressions[0].operator: unknown value "in"
 #   hint: did you mean "In"?
-# f:27:61: error: spec.nodeSelector.matchExpressions[1]: values: Invalid value: null: for 'in', 'notin' operators, values set can't be empty
+# f:27:61: error: spec.nodeSelector.matchExpressions[1].values: In and NotIn need values, and Exists and DoesNotExist take none
 # f:28:15: error: spec.unmanaged[0]: "vm.swappiness" is not an item id: write kind:key, where kind is one of file, permission, mount, sysctl, nic
 # f:28:30: error: spec.unmanaged[1]: "sysctls:vm.swappiness" is not an item id: did you mean "sysctl:vm.swappiness"?
 # f:29:23: error: spec.onChange.restart: want a list, found text
