@@ -111,6 +111,7 @@ func (h *hostRun) edit(verb string, files []string, prune bool) (engine.Edit, er
 	if err != nil {
 		return engine.Edit{}, err
 	}
+	h.Preload()
 	set, findings, err := h.load(files)
 	if err == nil && (prune || verb == "delete") && len(set.Configs) == 0 && len(findings) == 0 {
 		findings.Errorf(finding.Position{}, "there is no %s in the input", config.KindNodeConfig)

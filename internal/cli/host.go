@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -40,6 +41,10 @@ func (a *app) onHost(run func(ctx context.Context, h *hostRun, args []string) er
 			return err
 		}
 		h := &hostRun{app: a, Engine: engine.New(dir, a.kinds), progress: &progress{to: a.err}}
+		if cmd.Name() != "watch" {
+			// Nearly all that a short run allocates stays in use, so collecting it often only costs time.
+			debug.SetGCPercent(300)
+		}
 		h.Progress, h.Warn = h.progress.set, h.progress.warn
 		defer h.progress.clear()
 		return run(cmd.Context(), h, args)

@@ -43,10 +43,16 @@ func (s *step) describe() []FieldChange {
 }
 
 func (d *driver) describe(field, value string) string {
-	if describer, ok := d.Driver.(Describer); ok && value != "" {
-		return describer.Describe(field, value)
+	describer, ok := d.Driver.(Describer)
+	if !ok || value == "" {
+		return value
 	}
-	return value
+	text, known := d.described.Load([2]string{field, value})
+	if !known {
+		text = describer.Describe(field, value)
+		d.described.Store([2]string{field, value}, text)
+	}
+	return text.(string)
 }
 
 // Summary returns, for people, what a past transaction found in a resource.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"keelson.dev/keelson/internal/config"
@@ -28,11 +29,14 @@ type Engine struct {
 	configKinds []config.Kind
 	kinds       []Kind
 	drivers     map[string]*driver
+	preloaded   chan *Session
 }
 
 type driver struct {
 	Driver
 	order int
+	// described remembers what a Describer said, which may have taken a look-up.
+	described sync.Map
 }
 
 // New returns an engine for kinds, which are listed in the order in which they are applied.
@@ -44,10 +48,40 @@ func New(stateDir string, kinds []config.Kind) *Engine {
 	for i, kind := range kinds {
 		e.kinds = append(e.kinds, kind.(Kind))
 		if d, ok := kind.(Driver); ok {
-			e.drivers[kind.Name()] = &driver{d, i}
+			e.drivers[kind.Name()] = &driver{Driver: d, order: i}
 		}
 	}
 	return e
+}
+
+// Preload starts to read the state while the caller does other work. The next session uses it if it is
+// still current under the lock.
+func (e *Engine) Preload() {
+	e.preloaded = make(chan *Session, 1)
+	go func() {
+		s := &Session{Engine: e}
+		_ = s.load() // The session meets the same error again.
+		e.preloaded <- s
+	}()
+}
+
+func (e *Engine) newSession() *Session {
+	if e.preloaded == nil {
+		return &Session{Engine: e}
+	}
+	defer func() { e.preloaded = nil }()
+	return <-e.preloaded
+}
+
+// load reads the state, unless it is the one that was read last.
+func (s *Session) load() (err error) {
+	if stamp := s.Store.Stamp(); stamp != s.stamp || s.State.Last.ID == 0 {
+		if s.State, err = s.Store.Load(); err != nil {
+			stamp = ""
+		}
+		s.stamp = stamp
+	}
+	return err
 }
 
 // PausedError is the refusal to change a paused host.
@@ -70,7 +104,7 @@ type Session struct {
 
 // Read opens a session that changes nothing, not even the state folder.
 func (e *Engine) Read(ctx context.Context) (*Session, error) {
-	s := &Session{Engine: e}
+	s := e.newSession()
 	journal, err := s.open(ctx, false)
 	if journal != nil && journal.Entry.ID != s.State.Last.ID {
 		s.Interrupted = &journal.Entry
@@ -80,7 +114,7 @@ func (e *Engine) Read(ctx context.Context) (*Session, error) {
 
 // Write opens a session for changes. It first finishes or undoes what a killed run left.
 func (e *Engine) Write(ctx context.Context) (*Session, error) {
-	s := &Session{Engine: e}
+	s := e.newSession()
 	if err := e.Store.Create(); err != nil {
 		return nil, err
 	}
@@ -113,12 +147,7 @@ func (s *Session) open(ctx context.Context, write bool) (journal *store.Journal,
 	if s.unlock, err = s.Store.Lock(ctx, write, func() { s.Progress("waiting for another keelson to finish") }); err != nil {
 		return nil, err
 	}
-	if stamp := s.Store.Stamp(); stamp != s.stamp {
-		if s.State, err = s.Store.Load(); err == nil {
-			s.stamp = stamp
-		}
-	}
-	if err == nil {
+	if err = s.load(); err == nil {
 		journal, err = s.Store.Interrupted()
 	}
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/host"
 )
 
 // repair converges a scope. A resource whose repair fails is set aside, and the rest tried again.
@@ -50,7 +51,7 @@ func (w *watcher) repair(ctx context.Context, sc scope) error {
 
 // look plans one round of a repair, and works out again only what the events may have changed.
 func (w *watcher) look(ctx context.Context, t *transaction, sc *scope, before *round) *round {
-	if before != nil && slices.ContainsFunc(before.steps, func(s *step) bool { return s.later != "" || s.runs && s.swaps() }) {
+	if before != nil && slices.ContainsFunc(before.steps, func(s *step) bool { return s.later != "" || s.runs && s.swaps() && w.reachesUnder(s) }) {
 		sc.everything = true
 	}
 	if sc.everything {
@@ -69,6 +70,16 @@ func (w *watcher) look(ctx context.Context, t *transaction, sc *scope, before *r
 		}
 	}
 	return t.plan(ctx, w.wants, append([]string{}, sc.ids...))
+}
+
+// reachesUnder reports whether anything is wanted on a mount. New matches of a glob are found by polling.
+func (w *watcher) reachesUnder(cover *step) bool {
+	for id, t := range w.wants.targets {
+		if id != cover.id && (host.Within(t.Key, cover.Key) || host.Within(t.Uses, cover.Key)) {
+			return true
+		}
+	}
+	return false
 }
 
 // refresh expands the kinds that listen for some events, and returns their resources, old and new.

@@ -170,6 +170,7 @@ func (w *watcher) pass(ctx context.Context, sc scope) error {
 		result.survey(w.wants, &round{})
 		w.observer.Watching(w.revision, result.Resources)
 	}
+	_ = s.Store.PrepareJournal() // Without it a repair is only slower.
 	return errors.Join(err, w.publish())
 }
 

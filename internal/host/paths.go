@@ -139,13 +139,14 @@ func (p *Paths) follow(at place, target string, links int) place {
 type Dir struct {
 	path string
 	fd   int
+	err  error
 }
 
 // Of opens the directory that holds a resolved path, and returns it with the path's last name.
 func (d *Dir) Of(name string) (fd int, base string, err error) {
 	dir, base := path.Split(name)
 	if dir == d.path {
-		return d.fd, base, nil
+		return d.fd, base, d.err
 	}
 	d.Close()
 	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
@@ -159,16 +160,16 @@ func (d *Dir) Of(name string) (fd int, base string, err error) {
 		_ = unix.Close(parent)
 	}
 	if err != nil {
-		return -1, "", &fs.PathError{Op: "open", Path: path.Clean(dir), Err: err}
+		err = &fs.PathError{Op: "open", Path: path.Clean(dir), Err: err}
 	}
-	d.path, d.fd = dir, fd
-	return fd, base, nil
+	*d = Dir{dir, fd, err}
+	return fd, base, err
 }
 
 // Close releases the directory.
 func (d *Dir) Close() {
-	if d.path != "" {
+	if d.path != "" && d.err == nil {
 		_ = unix.Close(d.fd)
-		d.path = ""
 	}
+	d.path = ""
 }

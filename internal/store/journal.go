@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -38,18 +39,25 @@ type Journal struct {
 	Entry   Entry
 	Batches []Batch
 
-	store *Store
-	size  int64 // of what is durable
+	store    *Store
+	size     int64 // of what is durable
+	prepared bool
 }
 
 // Begin starts a transaction and numbers it. Nothing is written before the first Append.
-func (s *Store) Begin(state *State, entry Entry) (*Journal, error) {
-	ids, err := s.historyIDs()
-	entry.ID = state.Last.ID + 1
-	if len(ids) > 0 {
-		entry.ID = max(entry.ID, ids[len(ids)-1]+1)
+func (s *Store) Begin(state *State, entry Entry) (j *Journal, err error) {
+	j = &Journal{Entry: entry, store: s, prepared: stamp(s.path(journalFile)) == s.blank.stamp}
+	last := s.blank.lastID
+	if !j.prepared {
+		last, err = s.lastID()
 	}
-	return &Journal{Entry: entry, store: s}, err
+	j.Entry.ID = max(last, state.Last.ID) + 1
+	return j, err
+}
+
+func (s *Store) lastID() (int, error) {
+	ids, err := s.historyIDs()
+	return slices.Max(append(ids, 0)), err
 }
 
 // Started reports whether anything is on disk.
@@ -76,18 +84,22 @@ func (j *Journal) Append(batch Batch) (err error) {
 
 func (j *Journal) write(data []byte) error {
 	name := j.store.path(journalFile)
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	flags, fresh := os.O_WRONLY|unix.O_NOFOLLOW, j.size == 0 && !j.prepared
+	if fresh {
+		flags |= os.O_CREATE | os.O_TRUNC
+	}
+	f, err := os.OpenFile(name, flags, 0o600)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	if _, err = f.WriteAt(data, j.size); err == nil {
-		err = f.Sync()
+		err = os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd())))
 	}
-	if err == nil && j.size == 0 {
+	if err == nil && fresh {
 		err = syncDir(j.store.Dir)
 	}
-	if err != nil && j.size == 0 {
+	if j.prepared = false; err != nil && j.size == 0 {
 		_ = os.Remove(name)
 	}
 	return err
@@ -97,7 +109,7 @@ func (j *Journal) write(data []byte) error {
 func (s *Store) Interrupted() (*Journal, error) {
 	j, err := s.readJournal(s.path(journalFile))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTorn) {
-		// A journal with no whole first frame was never synced, so nothing was changed under it.
+		// Nothing has been changed under a journal that is blank, or whose first frame is not whole.
 		return nil, nil
 	}
 	return j, err
@@ -135,4 +147,23 @@ func (j *Journal) Finish(entry Entry) error {
 		return err
 	}
 	return syncDir(s.Dir)
+}
+
+// PrepareJournal makes a blank journal ahead of need. A small transaction then only overwrites one block,
+// and does not wait for the folder or the file's size to reach the disk. The caller holds the lock.
+func (s *Store) PrepareJournal() error {
+	if stamp(s.path(journalFile)) == s.blank.stamp {
+		return nil
+	}
+	if unfinished, err := s.Interrupted(); unfinished != nil || err != nil {
+		return err
+	}
+	last, err := s.lastID()
+	if err == nil {
+		err = writeFiles(s.Dir, map[string][]byte{journalFile: make([]byte, 4096)})
+	}
+	if err == nil {
+		s.blank.stamp, s.blank.lastID = stamp(s.path(journalFile)), last
+	}
+	return err
 }

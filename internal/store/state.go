@@ -80,9 +80,11 @@ func (s *Store) Load() (*State, error) {
 const startAfresh = "restore the state folder from a backup, or move it away to take the host as it is now for the original"
 
 // Stamp differs whenever the state has been replaced.
-func (s *Store) Stamp() string {
+func (s *Store) Stamp() string { return stamp(s.path(stateFile)) }
+
+func stamp(name string) string {
 	var st unix.Stat_t
-	_ = unix.Stat(s.path(stateFile), &st) // A missing file has a stamp too.
+	_ = unix.Stat(name, &st) // A missing file has a stamp too.
 	return fmt.Sprint(st.Ino, st.Size, st.Ctim)
 }
 

@@ -32,6 +32,12 @@ const (
 type Store struct {
 	// Dir is absolute.
 	Dir string
+
+	// blank is the journal that PrepareJournal made. While that is there, no transaction has run.
+	blank struct {
+		stamp  string
+		lastID int
+	}
 }
 
 func (s *Store) path(names ...string) string {

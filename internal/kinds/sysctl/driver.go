@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -69,7 +68,7 @@ func inspect(c *engine.Change) {
 		c.Err = errors.New("it is a directory of keys: name one of them, or use a glob")
 		return
 	case err != nil:
-		c.Err = fmt.Errorf("it cannot be read (%w), so there would be no original to restore", errors.Unwrap(err))
+		c.Err = fmt.Errorf("it cannot be read (%w), so there would be no original to restore", err)
 		return
 	}
 	c.From, c.Group = engine.Fields{valueField: have}, groupOf(c.Key)
@@ -175,20 +174,27 @@ func set(key, value string) error {
 	return write(key, value)
 }
 
+// read goes around os.File, which would take three times the system calls, for every key at every poll.
 func read(key string) (string, error) {
-	data, err := os.ReadFile(pathOf(key))
-	return canonical(key, strings.TrimSuffix(string(data), "\n")), err
+	fd, err := unix.Open(pathOf(key), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	// Most keys give their value only to a read from the start.
+	for buffer := make([]byte, 256); ; buffer = make([]byte, 8*len(buffer)) {
+		if n, err := unix.Pread(fd, buffer, 0); n < len(buffer)-32 {
+			return canonical(key, strings.TrimSuffix(string(buffer[:max(n, 0)]), "\n")), err
+		}
+	}
 }
 
 func write(key, value string) error {
-	f, err := os.OpenFile(pathOf(key), os.O_WRONLY, 0)
+	fd, err := unix.Open(pathOf(key), unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err == nil {
-		defer f.Close()
+		defer unix.Close(fd)
 		// One call: what the kernel leaves unread must not be sent again at another offset.
-		_, err = unix.Pwrite(int(f.Fd()), []byte(value+"\n"), 0)
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
+		_, err = unix.Pwrite(fd, []byte(value+"\n"), 0)
 	}
 	if err != nil {
 		return fmt.Errorf("the kernel refuses the value %q: %w", value, err)

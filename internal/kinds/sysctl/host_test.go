@@ -100,6 +100,15 @@ Everything was rolled back.`)
 	})
 }
 
+func TestALongValueIsReadWhole(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		const key = "/proc/sys/net/ipv4/ip_local_reserved_ports"
+		original := h.Sh("seq -s, 10000 2 11200 > ports; dd if=ports of=" + key + " bs=64k status=none; cat ports")
+		h.Apply("base", "sysctls: {net.ipv4.ip_local_reserved_ports: 80}")
+		h.Expect("cat "+key+"; keelson delete base >/dev/null; cat "+key, "80\n"+original)
+	})
+}
+
 func TestKeysInOtherUnitsComeBackExactly(t *testing.T) {
 	rig.Run(t, func(h rig.Host) {
 		const show = "cat /proc/sys/net/ipv4/neigh/lo/unres_qlen_bytes"
