@@ -1,14 +1,30 @@
 LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+GEN_VERSION := v0.23.0
+GEN := .cache/controller-gen-$(GEN_VERSION)/controller-gen
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SANDBOX := bin/enter -copy bin/keelson:/sandbox/bin/keelson
 
 export CGO_ENABLED := 0
+# For every build, so that they share one cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+BUILD := go build -ldflags '-s -w -X keelson.dev/keelson/internal/cli.version=$(VERSION)'
+IMAGE_TAG ?= $(shell sed -n 's/^appVersion: //p' charts/keelson/Chart.yaml)
+ARCH ?= $(shell go env GOARCH)
 
-.PHONY: build demo sandbox test lint e2e bench clean
+.PHONY: build images demo cluster-demo sandbox test lint generate e2e bench clean
 
 build:
-	go build -trimpath -ldflags '-X keelson.dev/keelson/internal/cli.version=$(VERSION)' -o bin/ ./cmd/keelson ./test/sandbox/enter
+	$(BUILD) -o bin/ ./cmd/keelson ./test/sandbox/enter
+
+# Writes dist/keelson.tar and dist/keelson-controller.tar.
+images:
+	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o dist/ ./cmd/keelson ./cmd/keelson-controller
+	go run ./tools/image -arch $(ARCH) -program dist/keelson -tag keelson:$(IMAGE_TAG) -o dist/keelson.tar
+	go run ./tools/image -arch $(ARCH) -program dist/keelson-controller -tag keelson-controller:$(IMAGE_TAG) -user 65532 -o dist/keelson-controller.tar
+
+cluster-demo: images
+	@test/cluster-demo.sh
 
 demo: build
 	@$(SANDBOX) -copy examples/demo.yaml -copy test/demo.sh bash demo.sh
@@ -19,18 +35,29 @@ sandbox: build
 
 test: lint
 	@test/need.sh test
-	go test -count=1 ./...
+	KUBEBUILDER_ASSETS="$$(test/kube.sh)" go test -count=1 ./...
 
-lint: $(LINT)
+lint: $(LINT) $(GEN)
+	@rm -rf .cache/generated
+	@$(GEN) object crd paths=./api/... output:dir=.cache/generated
+	@diff -u api/v1/zz_generated.deepcopy.go .cache/generated/zz_generated.deepcopy.go && \
+		diff -ru -x '*.go' charts/keelson/crd .cache/generated || { echo "Run make generate."; exit 1; }
 	go vet -tags e2e ./...
-	GOOS=darwin go vet ./cmd/...
-	GOOS=windows go vet ./cmd/...
+	GOOS=darwin go vet ./cmd/keelson
+	GOOS=windows go vet ./cmd/keelson
 	$(LINT) run
 
 $(LINT):
-	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOFLAGS= GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-e2e: build
+# Writes the CRDs and the deep-copy methods from api/v1.
+generate: $(GEN)
+	$(GEN) object crd paths=./api/... output:crd:dir=charts/keelson/crd
+
+$(GEN):
+	GOFLAGS= GOBIN=$(abspath $(@D)) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(GEN_VERSION)
+
+e2e: build $(if $(filter cluster,$(SUITE)),images)
 	@test -d "test/e2e/$(SUITE)" -a -n "$(SUITE)" || { echo "usage: make e2e SUITE=NAME, where NAME is one of:" $$(ls test/e2e); exit 1; }
 	go test -tags e2e -count=1 -v -timeout 60m ./test/e2e/$(SUITE)
 
@@ -39,4 +66,4 @@ bench: build
 	go run ./test/bench $(BENCH_FLAGS)
 
 clean:
-	rm -rf bin .cache
+	rm -rf bin dist .cache

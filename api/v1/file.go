@@ -35,6 +35,8 @@ type File struct {
 }
 
 // FileType is what a path should be.
+//
+// +kubebuilder:validation:Enum=File;Directory;Symlink;Absent
 type FileType string
 
 // The file types.
@@ -46,6 +48,8 @@ const (
 )
 
 // SymlinkPolicy says what to do with a symbolic link found at a managed path.
+//
+// +kubebuilder:validation:Enum=Refuse;Replace;Follow
 type SymlinkPolicy string
 
 // The symlink policies.

@@ -1,17 +1,64 @@
-// Package v1 holds the keelson.dev/v1 objects. The field comments are the user reference.
 package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// APIVersion is the apiVersion of every object in this package.
-const APIVersion = "keelson.dev/v1"
-
 // NodeConfig declares settings for the nodes that it selects. All configs that match a node stack.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=nc,categories=keelson
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.nodes`
+// +kubebuilder:printcolumn:name=Applied,type=integer,JSONPath=`.status.applied`
+// +kubebuilder:printcolumn:name=Drifted,type=integer,JSONPath=`.status.drifted`
+// +kubebuilder:printcolumn:name=Failed,type=integer,JSONPath=`.status.failed`
+// +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=`.spec.priority`,priority=1
+// +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type NodeConfig struct {
 	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitzero"`
+	metav1.ObjectMeta `json:"metadata,omitempty,omitzero"`
 
+	// Spec says which nodes the config is for and what it sets on them.
 	Spec NodeConfigSpec `json:"spec"`
+	// Status is written by the controller.
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status NodeConfigStatus `json:"status,omitempty,omitzero"`
+}
+
+// NodeConfigList is a list of NodeConfigs.
+//
+// +kubebuilder:object:root=true
+type NodeConfigList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty,omitzero"`
+
+	Items []NodeConfig `json:"items"`
+}
+
+// NodeConfigStatus says how far a config has got. It holds counts only: each node has a NodeState.
+type NodeConfigStatus struct {
+	Progress `json:",inline"`
+
+	// Accepted names the NodeRevision that holds the config's last valid version, which is the one in force.
+	Accepted string `json:"accepted,omitempty"`
+	// Nodes counts the nodes that the version in force picks.
+	// +optional
+	Nodes int32 `json:"nodes"`
+	// Applied counts those of them that have applied it.
+	// +optional
+	Applied int32 `json:"applied"`
+	// Drifted counts those on which an item of this config is not as declared, and is not being repaired.
+	// +optional
+	Drifted int32 `json:"drifted"`
+	// Failed counts those that could not apply their revision.
+	// +optional
+	Failed int32 `json:"failed"`
+	// Warnings are findings that do not stop the config.
+	// +kubebuilder:validation:MaxItems=10
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // NodeConfigSpec says which nodes a config is for and what it sets on them.
@@ -44,6 +91,8 @@ type NodeConfigSpec struct {
 }
 
 // DriftPolicy says what happens when something else changes a managed item.
+//
+// +kubebuilder:validation:Enum=Repair;Report
 type DriftPolicy string
 
 // The drift policies.

@@ -1,27 +1,27 @@
 package v1
 
-import (
-	"encoding/json"
-	"fmt"
-)
+import "encoding/json"
 
 // Value is written as a string, or as an integer of any size.
+//
+// +kubebuilder:validation:XIntOrString
+// +kubebuilder:validation:Type=""
 type Value string
 
-// UnmarshalJSON keeps a number's digits, which a float would round.
+// UnmarshalJSON keeps anything but a string as it is written. So a number keeps the digits that a float
+// would round, and one bad object, which validation then refuses, cannot make a whole list unreadable.
 func (v *Value) UnmarshalJSON(data []byte) error {
-	var number json.Number
-	if len(data) > 0 && data[0] == '"' {
+	if len(data) > 0 && data[0] == '"' || string(data) == "null" {
 		return json.Unmarshal(data, (*string)(v))
 	}
-	if err := json.Unmarshal(data, &number); err != nil {
-		return fmt.Errorf("want a string or an integer: %w", err)
-	}
-	*v = Value(number)
+	*v = Value(data)
 	return nil
 }
 
 // Setting is written as an integer, or as on or off.
+//
+// +kubebuilder:validation:Type=""
+// +kubebuilder:pruning:PreserveUnknownFields
 type Setting string
 
 // The two positions of a Setting that is a switch.
@@ -44,4 +44,6 @@ func (s *Setting) UnmarshalJSON(data []byte) error {
 }
 
 // Mode is a file mode as three or four octal digits, in quotes: "0644", "4755".
+//
+// +kubebuilder:validation:Pattern=`^[0-7]{3,4}$`
 type Mode string

@@ -31,7 +31,7 @@ func (a *app) planCommand() *cobra.Command {
 			return h.plan(ctx, func(s *engine.Session) (engine.Request, error) { return s.Request(edit) }, useExitCode)
 		}),
 	}
-	addFileFlag(cmd, &files)
+	a.addEditFlags(cmd, &files)
 	cmd.Flags().BoolVar(&prune, "prune", false, pruneHelp)
 	cmd.Flags().BoolVar(&useExitCode, "exit-code", false, "exit with 2 when there are changes")
 	return cmd
@@ -53,7 +53,7 @@ If a change fails, everything is rolled back. It never reboots, and says when a 
 		}
 		return h.apply(ctx, func(s *engine.Session) (engine.Request, error) { return s.Request(edit) }, *dryRun)
 	})
-	addFileFlag(cmd, &files)
+	a.addEditFlags(cmd, &files)
 	cmd.Flags().BoolVar(&prune, "prune", false, pruneHelp)
 	return cmd
 }
@@ -78,11 +78,13 @@ func (a *app) deleteCommand() *cobra.Command {
 			return err
 		}
 		return h.apply(ctx, func(s *engine.Session) (engine.Request, error) {
-			names := slices.DeleteFunc(names, func(name string) bool { return ignoreMissing && !slices.Contains(s.Configs(), name) })
-			return s.Request(engine.Edit{Command: describeCommand("delete", names), Remove: names, NodeName: h.nodeName, Labels: labels})
+			return s.Request(engine.Edit{
+				Command: describeCommand("delete", names), Remove: names, IgnoreMissing: ignoreMissing,
+				TakeOver: h.takeOver, NodeName: h.nodeName, Labels: labels,
+			})
 		}, *dryRun)
 	})
-	addFileFlag(cmd, &files)
+	a.addEditFlags(cmd, &files)
 	cmd.Flags().BoolVar(&ignoreMissing, "ignore-not-found", false, "take a config that is not applied as deleted")
 	return cmd
 }
@@ -99,6 +101,11 @@ func (a *app) rollbackCommand() *cobra.Command {
 	})
 	cmd.Flags().IntVar(&to, "to", 0, "the revision to go to, as keelson history numbers it")
 	return cmd
+}
+
+func (a *app) addEditFlags(cmd *cobra.Command, files *[]string) {
+	addFileFlag(cmd, files)
+	cmd.Flags().BoolVar(&a.takeOver, "take-over", false, "make the configs that a cluster's agent left this host's own")
 }
 
 func addDryRunFlag(cmd *cobra.Command) *bool {
@@ -128,7 +135,7 @@ func (h *hostRun) edit(verb string, files []string, prune bool) (engine.Edit, er
 		verb += " --prune"
 	}
 	command := describeCommand(verb, slices.Sorted(maps.Keys(set.Configs)))
-	return engine.Edit{Command: command, Add: set, Prune: prune, NodeName: h.nodeName, Labels: labels}, nil
+	return engine.Edit{Command: command, Add: set, Prune: prune, TakeOver: h.takeOver, NodeName: h.nodeName, Labels: labels}, nil
 }
 
 func describeCommand(verb string, names []string) string {

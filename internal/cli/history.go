@@ -43,6 +43,7 @@ func newTransaction(e store.Entry, state *store.State) transaction {
 
 func (a *app) historyCommand() *cobra.Command {
 	var copyOf string
+	var showSecret bool
 	cmd := &cobra.Command{
 		Use: "history [NUMBER]", Short: "List past transactions, or show what one replaced", Args: cobra.MaximumNArgs(1),
 		Example: "  keelson history\n  keelson history 12\n  keelson history 12 --copy file:/etc/motd > motd.edited",
@@ -61,10 +62,11 @@ func (a *app) historyCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%q is not the number of a transaction", args[0])
 			}
-			return h.showTransaction(session, id, copyOf)
+			return h.showTransaction(session, id, copyOf, showSecret)
 		}),
 	}
 	cmd.Flags().StringVar(&copyOf, "copy", "", "print the content that the transaction replaced in this file, given by its id")
+	cmd.Flags().BoolVar(&showSecret, "show-secret", false, "let --copy print a secret, or what a secret replaced")
 	return cmd
 }
 
@@ -110,7 +112,7 @@ func (t *transaction) print(p *printer) {
 	p.line(color, historyRow, t.ID, t.Time.Local().Format(time.DateTime), t.Outcome, revision, t.Changes, strings.TrimSuffix(command, ": "))
 }
 
-func (h *hostRun) showTransaction(s *engine.Session, id int, copyOf string) error {
+func (h *hostRun) showTransaction(s *engine.Session, id int, copyOf string, showSecret bool) error {
 	entry, err := h.Store.Entry(id)
 	if err != nil {
 		return err
@@ -120,7 +122,7 @@ func (h *hostRun) showTransaction(s *engine.Session, id int, copyOf string) erro
 		return err
 	}
 	if s.Close(); copyOf != "" {
-		return h.printCopy(steps, copyOf)
+		return h.printCopy(steps, copyOf, showSecret)
 	}
 	t := newTransaction(entry, s.State)
 	for _, step := range steps {
@@ -136,7 +138,7 @@ func (h *hostRun) showTransaction(s *engine.Session, id int, copyOf string) erro
 	return nil
 }
 
-func (h *hostRun) printCopy(steps []store.Step, id string) error {
+func (h *hostRun) printCopy(steps []store.Step, id string, showSecret bool) error {
 	// The last copy is what a recovery overwrote, where there was one.
 	slices.Reverse(steps)
 	i := slices.IndexFunc(steps, func(s store.Step) bool {
@@ -146,8 +148,11 @@ func (h *hostRun) printCopy(steps []store.Step, id string) error {
 	switch {
 	case i < 0:
 		return fmt.Errorf("the transaction replaced no content of %s", id)
-	case steps[i].Secret && h.out.terminal:
-		return errors.New("that content is secret: redirect the output to a file")
+	case steps[i].Secret && !showSecret:
+		return errors.New("that content is secret: add --show-secret to print it")
+	case h.output == "json":
+		h.report(map[string][]byte{"contentBase64": []byte(steps[i].Before[engine.Content])}, nil)
+		return nil
 	case h.out.terminal:
 		h.out.lines(plain, cmp.Or(steps[i].Before[engine.Content], "\n"))
 		return nil

@@ -19,7 +19,7 @@ import (
 func (a *app) hostCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.planCommand(), a.applyCommand(), a.deleteCommand(), a.statusCommand(), a.explainCommand(),
-		a.historyCommand(), a.rollbackCommand(), a.watchCommand(), a.pauseCommand(), a.resumeCommand(),
+		a.historyCommand(), a.rollbackCommand(), a.watchCommand(), a.pauseCommand(), a.resumeCommand(), a.agentCommand(),
 	}
 }
 
@@ -41,7 +41,7 @@ func (a *app) onHost(run func(ctx context.Context, h *hostRun, args []string) er
 			return err
 		}
 		h := &hostRun{app: a, Engine: engine.New(dir, a.kinds), progress: &progress{to: a.err}}
-		if cmd.Name() != "watch" {
+		if cmd.Name() != "watch" && cmd.Name() != "agent" {
 			// Nearly all that a short run allocates stays in use, so collecting it often only costs time.
 			debug.SetGCPercent(300)
 		}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -27,6 +29,7 @@ type app struct {
 	stateDir      string
 	nodeName      string
 	labels        []string
+	takeOver      bool
 	// reported says that a JSON report has been written, so that no second one follows.
 	reported bool
 }
@@ -46,6 +49,11 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	err := root.ExecuteContext(context.Background())
 	code, said := errors.AsType[exitCode](err)
 	if err != nil && !said {
+		// A mistake in the command line ends its parsing, which may not have reached the output flag.
+		if line := " " + strings.Join(args, " ") + " "; slices.ContainsFunc([]string{" -o json ", " -ojson ", " -o=json ", " --output json ", " --output=json "},
+			func(flag string) bool { return strings.Contains(line, flag) }) {
+			a.output = "json"
+		}
 		a.fail(err)
 		code = 1
 	}

@@ -21,6 +21,7 @@ type statusReport struct {
 	// Configs are all that are applied, and Unmatched those of them that are not for this node.
 	Configs       []string          `json:"configs"`
 	Unmatched     []string          `json:"unmatched,omitempty"`
+	Cluster       *clusterStatus    `json:"cluster,omitempty"`
 	Revision      int               `json:"revision"`
 	Applied       time.Time         `json:"applied,omitzero"`
 	Resources     int               `json:"resources"`
@@ -33,6 +34,11 @@ type statusReport struct {
 	Paused        *store.Pause      `json:"paused,omitempty"`
 	Interrupted   *store.Entry      `json:"interrupted,omitempty"`
 	PendingReboot []string          `json:"pendingReboot,omitempty"`
+}
+
+// clusterStatus is for a host that an agent manages.
+type clusterStatus struct {
+	Revision string `json:"revision"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -79,6 +85,12 @@ func (h *hostRun) status(ctx context.Context, withDiffs bool) (r *statusReport, 
 			InSync:      len(plan.Changes)+len(plan.Problems) == 0 && s.Interrupted == nil,
 			Interrupted: s.Interrupted, PendingReboot: s.PendingReboot(),
 		}
+		if assignment := request.Desired.Assignment; assignment != nil {
+			r.Cluster, r.Configs = &clusterStatus{assignment.Revision}, slices.Sorted(slices.Values(plan.Configs))
+			for _, hold := range assignment.Holds {
+				r.Notes = append(r.Notes, engine.Note{ID: hold.Kind + ":" + hold.Key, Text: "held as it was: " + hold.Reason})
+			}
+		}
 	})
 	if err == nil {
 		r.Paused, err = h.Store.Paused(h.Now())
@@ -96,6 +108,9 @@ func (r *statusReport) print(p *printer) {
 	} else {
 		p.line(plain, "Configs:  %s", strings.Join(r.Configs, ", "))
 		p.line(plain, "Revision: %d, applied %s", r.Revision, r.Applied.Local().Format(time.DateTime))
+	}
+	if r.Cluster != nil {
+		p.line(plain, "Cluster:  an agent applied %s", r.Cluster.Revision)
 	}
 	p.line(plain, "Watch:    %s", map[bool]string{true: "running", false: "not running"}[r.Watching])
 	if r.Paused != nil {

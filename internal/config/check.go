@@ -22,6 +22,7 @@ type Checker struct {
 	findings *finding.List
 	failed   map[string]bool
 	config   *Config
+	steps    *int // of all templates so far
 	declared map[slot]*Item
 }
 

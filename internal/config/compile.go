@@ -13,6 +13,7 @@ import (
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/finding"
+	"keelson.dev/keelson/internal/glob"
 	"keelson.dev/keelson/internal/yamlfile"
 )
 
@@ -25,10 +26,9 @@ type Config struct {
 	// Unmanaged holds an item with no spec for each id that the config leaves alone.
 	Unmanaged []*Item
 
-	selector   labels.Selector
-	onChange   v1.OnChange
-	source     *yamlfile.Locator
-	references map[string]*Path
+	selector labels.Selector
+	onChange v1.OnChange
+	source   *yamlfile.Locator
 }
 
 // slot is the unit of layering.
@@ -39,14 +39,14 @@ func (i *Item) slot() slot { return slot{i.Kind, i.Key, i.Part} }
 // Compile validates a spec that did not come from a file.
 func Compile(name string, spec *v1.NodeConfigSpec, kinds []Kind) (*Config, finding.List) {
 	var findings finding.List
-	c := &Checker{source: &yamlfile.Locator{File: DocumentID(KindNodeConfig, name)}, findings: &findings}
+	c := &Checker{source: &yamlfile.Locator{File: DocumentID(KindNodeConfig, name)}, findings: &findings, steps: new(int)}
 	config := c.compile(name, spec, kinds)
 	return config, findings
 }
 
 func (c *Checker) compile(name string, spec *v1.NodeConfigSpec, kinds []Kind) *Config {
 	at := (*Path)(nil).Field("spec")
-	c.config = &Config{Name: name, Spec: spec, Rank: Rank{spec.Priority, ScopeDefault}, source: c.source, references: map[string]*Path{}}
+	c.config = &Config{Name: name, Spec: spec, Rank: Rank{Priority: spec.Priority, Scope: ScopeDefault}, source: c.source}
 	c.declared = map[slot]*Item{}
 	c.config.onChange = c.OnChange(at.Field("onChange"), spec.OnChange)
 	c.OneOf(at.Field("drift"), string(spec.Drift), string(v1.DriftRepair), string(v1.DriftReport))
@@ -80,7 +80,10 @@ func (c *Checker) Add(item *Item) {
 
 func (c *Checker) selector(at *Path, selector *metav1.LabelSelector) {
 	c.config.selector = labels.Everything()
-	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+	if selector == nil {
+		return
+	} else if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		c.Warnf(at, "an empty selector picks every node").Hintf("remove it if that is what you mean")
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
@@ -133,7 +136,12 @@ func (c *Checker) unmanaged(at *Path, ids []string, kinds []Kind) {
 	}
 	for i, id := range ids {
 		kind, key, err := ParseID(id, kinds)
-		item := &Item{Kind: kind, Key: key, At: at.Index(i), Config: c.config}
+		item := &Item{Kind: kind, Key: key, At: at.Index(i), Config: c.config, fits: glob.Match}
+		for _, k := range kinds {
+			if matcher, ok := k.(Matcher); ok && k.Name() == kind {
+				item.fits = matcher.Matches
+			}
+		}
 		switch {
 		case err != nil:
 			c.Errorf(item.At, "%v", err)

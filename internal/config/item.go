@@ -24,6 +24,11 @@ type Kind interface {
 	Declare(c *Checker, spec *v1.NodeConfigSpec, at *Path)
 }
 
+// Matcher is a Kind whose keys are not matched by a glob as they are spelt.
+type Matcher interface {
+	Matches(pattern, key string) bool
+}
+
 // Resolver is a Kind whose items depend on the node, on other objects or on each other.
 type Resolver interface {
 	// Resolve completes the items that won the layering.
@@ -45,10 +50,15 @@ type Item struct {
 	OnChange v1.OnChange
 	// Optional skips the item on a host that lacks what it names.
 	Optional bool
+	// References are the values that it takes from other objects, and UsesLabels says that it reads the node's.
+	References []Reference
+	UsesLabels bool
 	// At is the field that declares the item.
 	At *Path
 
 	Config *Config
+	// fits matches keys for an entry of unmanaged.
+	fits func(pattern, key string) bool
 }
 
 // absorb takes in another declaration of the same spec.
@@ -74,6 +84,8 @@ func (i *Item) Origin() string {
 type Rank struct {
 	Priority int32
 	Scope    Scope
+	// Leaving puts a config that is on its way out below the others of its rank.
+	Leaving bool
 }
 
 // Scope is how narrowly a config picks its nodes.
@@ -88,8 +100,15 @@ const (
 
 // Compare is positive where r wins over other.
 func (r Rank) Compare(other Rank) int {
-	order := []Scope{ScopeDefault, ScopeLabel, ScopeHost}
-	return cmp.Or(cmp.Compare(r.Priority, other.Priority), slices.Index(order, r.Scope)-slices.Index(order, other.Scope))
+	return cmp.Or(cmp.Compare(r.Priority, other.Priority), r.withinPriority()-other.withinPriority())
+}
+
+func (r Rank) withinPriority() int {
+	n := 2 * slices.Index([]Scope{ScopeDefault, ScopeLabel, ScopeHost}, r.Scope)
+	if r.Leaving {
+		n--
+	}
+	return n
 }
 
 // MergeActions returns the actions that either a or b asks for, each once.

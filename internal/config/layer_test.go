@@ -73,17 +73,19 @@ func TestTheWinnerReplacesAnItemWhole(t *testing.T) {
 func TestTemplates(t *testing.T) {
 	const steps, size = "the template is over the limit of 1000000 steps", "the template's output is over the limit of 8 MiB"
 	for template, want := range map[string]string{
-		`{{ .Node.Name }} {{ .Node.Labels.tier | upper }}`:                                 "node DB",
-		`{{ index .Node.Labels "a/b" | default "none" | quote }}`:                          `"none"`,
-		`{{ range $k, $v := .Node.Labels }}{{ trimPrefix "kubernetes.io/" $k }} {{ end }}`: "arch hostname os tier ",
-		`{{ index (splitList "b" (replace "d" "abc" .Node.Labels.tier)) 1 }}`:              "c",
-		`{{ .Node.Labels.zone }}`:                                            `map has no entry for key "zone"`,
-		`{{ range 100000000000 }}{{ end }}`:                                  steps,
-		`{{ range 10000 }}{{ range 10000 }}{{ continue }}{{ end }}{{ end }}`: steps,
-		`{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`:      "exceeded maximum template depth",
-		`{{ range 100000 }}{{ printf "%1000d" 1 }}{{ end }}`:                 size,
-		`{{ $s := "x" }}{{ range 60 }}{{ $s = print $s $s }}{{ end }}`:       size,
-		`{{ $s := printf "%99999d" 1 }}{{ replace " " $s $s }}`:              size,
+		`{{ .Node.Name }} {{ .Node.Labels.tier | upper }}`:                                               "node DB",
+		`{{ index .Node.Labels "a/b" | default "none" | quote }}`:                                        `"none"`,
+		`{{ range $k, $v := .Node.Labels }}{{ trimPrefix "kubernetes.io/" $k }} {{ end }}`:               "arch hostname os tier ",
+		`{{ index (splitList "b" (replace "d" "abc" .Node.Labels.tier)) 1 }}`:                            "c",
+		`{{ $s := printf "%999999s" "a" }}{{ range 300000 }}{{ contains " b" $s | not | not }}{{ end }}`: steps,
+		`{{ slice .Node.Labels.tier 1 2 }}`:                                                              "b",
+		`{{ .Node.Labels.zone }}`:                                                                        `map has no entry for key "zone"`,
+		`{{ range 100000000000 }}{{ end }}`:                                                              steps,
+		`{{ range 10000 }}{{ range 10000 }}{{ continue }}{{ end }}{{ end }}`:                             steps,
+		`{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`:                                  "exceeded maximum template depth",
+		`{{ range 100000 }}{{ printf "%1000d" 1 }}{{ end }}`:                                             size,
+		`{{ $s := "x" }}{{ range 60 }}{{ $s = print $s $s }}{{ end }}`:                                   size,
+		`{{ $s := printf "%99999d" 1 }}{{ replace " " $s $s }}`:                                          size,
 	} {
 		spec := "files: [{path: /a, template: '" + template + "'}]"
 		set, findings := config.Load([]config.Input{{Data: []byte(document("base", spec))}}, kinds.All())

@@ -27,7 +27,9 @@ type Set struct {
 	// Data holds the keys of Secrets and ConfigMaps, by DocumentID.
 	Data map[string]map[string][]byte
 
-	kinds []Kind
+	kinds      []Kind
+	assignment *Assignment
+	former     []*Config
 }
 
 // NewSet returns an empty set, whose configs may hold the given kinds of item.
@@ -53,9 +55,10 @@ func Load(inputs []Input, kinds []Kind) (*Set, finding.List) {
 }
 
 type loader struct {
-	set  *Set
-	file *yamlfile.File
-	seen map[string]finding.Position
+	set   *Set
+	file  *yamlfile.File
+	seen  map[string]finding.Position
+	steps int
 }
 
 // header is what all documents share. It takes the fields that the API server adds, so that the
@@ -109,7 +112,7 @@ func (l *loader) document(doc *yamlfile.Node) {
 func (l *loader) decode(doc *yamlfile.Node, out any, h *header, apiVersion string) *Checker {
 	d := yamlfile.Decoder{File: l.file, Secret: yamlfile.Text(yamlfile.Get(doc, "kind")) == KindSecret}
 	d.Decode(doc, out)
-	c := &Checker{source: &yamlfile.Locator{File: l.file.Name, Root: doc}, findings: &l.file.Findings, failed: d.Failed}
+	c := &Checker{source: &yamlfile.Locator{File: l.file.Name, Root: doc}, findings: &l.file.Findings, failed: d.Failed, steps: &l.steps}
 	var root *Path
 	if h.APIVersion != apiVersion {
 		c.Errorf(root.Field("apiVersion"), "%q is not the version of a %s", h.APIVersion, h.Kind).Hintf("write apiVersion: %s", apiVersion)

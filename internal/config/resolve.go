@@ -1,6 +1,7 @@
 package config
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -14,7 +15,7 @@ type Resolution struct {
 
 	set               *Set
 	findings          finding.List
-	rendered          int
+	rendered, steps   int
 	checking, anyNode bool
 }
 
@@ -29,9 +30,9 @@ func (s *Set) Desired(node Node) (*Desired, error) {
 func (s *Set) Check(node Node, known bool) finding.List {
 	_, findings := s.resolve(&Resolution{Node: node, set: s, checking: true, anyNode: !known})
 	for _, config := range s.Configs {
-		for id, at := range config.references {
-			if s.Data[id] == nil {
-				findings.Warnf(config.source.Locate(at), "%s is not among the inputs", id).Hintf("it must be there by the time the config is applied")
+		for item, ref := range config.References() {
+			if s.Data[ref.ID()] == nil {
+				findings.Warnf(item.Position(), "%s is not among the inputs", ref.ID()).Hintf("it must be there by the time the config is applied")
 			}
 		}
 	}
@@ -55,20 +56,42 @@ func (r *Resolution) Errorf(item *Item, format string, args ...any) *finding.Fin
 	return f
 }
 
+// Reference names one value of a Secret or ConfigMap.
+type Reference struct {
+	Kind string
+	v1.KeyRef
+}
+
+// ID returns the id of the document.
+func (r Reference) ID() string { return DocumentID(r.Kind, r.Name) }
+
 // Reference checks a field that names a key of a Secret or ConfigMap.
-func (c *Checker) Reference(at *Path, kind string, ref *v1.KeyRef) {
+func (c *Checker) Reference(at *Path, kind string, ref *v1.KeyRef) Reference {
 	c.ObjectName(at.Field("name"), ref.Name)
 	c.Required(at.Field("key"), ref.Key)
-	c.config.references[DocumentID(kind, ref.Name)] = at
+	return Reference{kind, *ref}
+}
+
+// References yields what the config's items take from other objects.
+func (c *Config) References() iter.Seq2[*Item, Reference] {
+	return func(yield func(*Item, Reference) bool) {
+		for _, item := range c.Items {
+			for _, ref := range item.References {
+				if !yield(item, ref) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Lookup returns one value of a Secret or ConfigMap.
-func (r *Resolution) Lookup(item *Item, kind string, ref *v1.KeyRef) string {
-	id := DocumentID(kind, ref.Name)
+func (r *Resolution) Lookup(item *Item, ref Reference) string {
+	id := ref.ID()
 	data, found := r.set.Data[id]
 	value, hasKey := data[ref.Key]
 	if !found && !r.checking {
-		r.Errorf(item, "there is no %s named %q", kind, ref.Name).Hintf("give its document with -f too")
+		r.Errorf(item, "there is no %s named %q", ref.Kind, ref.Name).Hintf("give its document with -f too")
 	} else if found && !hasKey {
 		r.Errorf(item, "%s has no key %q", id, ref.Key).Suggest(ref.Key, slices.Sorted(maps.Keys(data)))
 	}
@@ -77,10 +100,10 @@ func (r *Resolution) Lookup(item *Item, kind string, ref *v1.KeyRef) string {
 
 // Render runs a template for the node.
 func (r *Resolution) Render(item *Item, text string) string {
-	if r.anyNode || r.rendered > MaxRenderedBytes {
+	if r.anyNode || r.rendered > MaxRenderedBytes || r.steps > MaxRenderedSteps {
 		return ""
 	}
-	out, err := render(text, r.Node, true)
+	out, err := render(text, r.Node, true, &r.steps)
 	if r.rendered += len(out); err != nil {
 		r.Errorf(item, "%v", err).Hintf("a label that may be missing is read with: index .Node.Labels \"key\" | default \"value\"")
 	} else if r.rendered > MaxRenderedBytes {

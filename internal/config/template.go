@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ const (
 	MaxTemplateBytes = 8 << 20
 	// MaxTemplateSteps limits one template's actions and turns of loops.
 	MaxTemplateSteps = 1_000_000
+	// MaxRenderedSteps limits the steps of all templates together.
+	MaxRenderedSteps = 10 * MaxTemplateSteps
 	// MaxRenderedBytes limits the output of all templates for one node.
 	MaxRenderedBytes = 64 << 20
 )
@@ -26,7 +29,10 @@ var (
 
 // Template checks a template by running it for a node with no labels.
 func (c *Checker) Template(at *Path, text string) bool {
-	_, err := render(text, Node{Name: "node"}, false)
+	if *c.steps > MaxRenderedSteps {
+		return false
+	}
+	_, err := render(text, Node{Name: "node"}, false, c.steps)
 	if err != nil {
 		c.Errorf(at, "%v", err).Hintf("a template sees .Node.Name and .Node.Labels; text to be taken as it is goes in content")
 	}
@@ -34,8 +40,8 @@ func (c *Checker) Template(at *Path, text string) bool {
 }
 
 // render runs a template. Unless it is strict, what depends on the node's labels cannot fail it.
-func render(text string, node Node, strict bool) (string, error) {
-	var b budget
+func render(text string, node Node, strict bool, steps *int) (string, error) {
+	b := budget{longest: len(text)}
 	t := template.New("template").Funcs(b.functions())
 	if t = t.Option("missingkey=zero"); strict {
 		t = t.Option("missingkey=error")
@@ -47,10 +53,14 @@ func render(text string, node Node, strict bool) (string, error) {
 		countSteps(part.Root)
 	}
 	err := t.Execute(&b, struct{ Node Node }{node})
-	switch {
+	// The error of a function, which may come of the node's name or labels, is the only kind that wraps another.
+	failure, _ := errors.AsType[template.ExecError](err)
+	switch *steps += b.steps; {
+	case *steps > MaxRenderedSteps:
+		return "", fmt.Errorf("the templates together are over the limit of %d steps", MaxRenderedSteps)
 	case b.err != nil:
 		return "", b.err
-	case err == nil || !strict && strings.Contains(err.Error(), "error calling index"):
+	case err == nil || !strict && errors.Unwrap(failure.Err) != nil:
 		return b.out.String(), nil
 	}
 	return "", fmt.Errorf("bad %s", strings.TrimPrefix(err.Error(), "template: "))
@@ -86,15 +96,18 @@ func countSteps(list *parse.ListNode) {
 type budget struct {
 	out          strings.Builder
 	bytes, steps int
-	err          error
+	// longest is the most text that a step could compare or search, which makes every step dearer.
+	longest int
+	err     error
 }
 
 func (b *budget) spend(bytes int) error {
-	b.bytes += bytes
-	if b.steps++; b.steps > MaxTemplateSteps {
-		b.err = errTemplateSteps
-	} else if b.bytes > MaxTemplateBytes {
+	const bytesPerStep = 4096
+	b.bytes, b.longest = b.bytes+bytes, max(b.longest, bytes)
+	if b.bytes > MaxTemplateBytes {
 		b.err = errTemplateSize
+	} else if b.steps += 1 + b.longest/bytesPerStep; b.steps > MaxTemplateSteps {
+		b.err = errTemplateSteps
 	}
 	return b.err
 }

@@ -12,9 +12,7 @@ import (
 
 // commit makes the transaction final. One that changed nothing writes nothing.
 func (t *transaction) commit() error {
-	old := t.State.Applied.Inputs
-	revision := t.Inputs != nil && !t.Inputs.Equal(old) && (old != nil || len(t.Inputs.Documents) > 0)
-	reboot := t.result.Actions.Reboot
+	revision, reboot := t.revision, t.result.Actions.Reboot
 	if t.journal == nil {
 		if !revision && len(t.updates) == 0 {
 			return nil

@@ -98,8 +98,10 @@ type Session struct {
 	// Interrupted is a transaction that a killed run left undone. A session for writing has none.
 	Interrupted *store.Entry
 
-	stamp  string
-	unlock func()
+	// secrets names what the interrupted transaction may have left a secret in.
+	secrets map[string]bool
+	stamp   string
+	unlock  func()
 }
 
 // Read opens a session that changes nothing, not even the state folder.
@@ -107,7 +109,10 @@ func (e *Engine) Read(ctx context.Context) (*Session, error) {
 	s := e.newSession()
 	journal, err := s.open(ctx, false)
 	if journal != nil && journal.Entry.ID != s.State.Last.ID {
-		s.Interrupted = &journal.Entry
+		s.Interrupted, s.secrets = &journal.Entry, map[string]bool{}
+		for _, step := range journal.Steps() {
+			s.secrets[step.ID] = s.secrets[step.ID] || step.Secret
+		}
 	}
 	return s, err
 }

@@ -11,6 +11,7 @@ import (
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/glob"
 	"keelson.dev/keelson/internal/host"
 	"keelson.dev/keelson/internal/store"
 )
@@ -80,10 +81,11 @@ type expansion struct {
 	desired *config.Desired
 	byKind  map[string]*kindOutput
 	targets map[string]*target
+	mounts  map[string]bool
 }
 
 func (t *transaction) expandAll(ctx context.Context) *expansion {
-	x := &expansion{desired: t.Desired, byKind: map[string]*kindOutput{}}
+	x := &expansion{desired: t.Desired, byKind: map[string]*kindOutput{}, mounts: mountPoints()}
 	t.expand(ctx, x, t.kinds)
 	x.merge(t.kinds)
 	return x
@@ -141,11 +143,15 @@ func Precedence(a, b *Want) int {
 func (w *Want) declared() bool { return w.Purpose == "" && len(w.Set) > 0 }
 
 func mergeWants(wants []*Want) *target {
+	// A glob that takes in a secret by the way must not decide who can read it.
+	if slices.ContainsFunc(wants, func(w *Want) bool { return w.Secret }) {
+		wants = slices.DeleteFunc(wants, func(w *Want) bool { return !w.Secret && w.Specificity < glob.Specificity("") })
+	}
 	slices.SortStableFunc(wants, func(a, b *Want) int { return Precedence(b, a) })
 	// The resource goes by the item that is about it alone, before any glob that takes it in.
 	lead := slices.MaxFunc(wants, func(a, b *Want) int {
-		return cmp.Or(compareBool(a.declared(), b.declared()), compareBool(a.Item.Kind == a.Driver, b.Item.Kind == b.Driver),
-			compareBool(len(a.Set) > 0, len(b.Set) > 0))
+		return cmp.Or(compareBool(a.declared(), b.declared()), compareBool(len(a.Set) > 0, len(b.Set) > 0),
+			compareBool(a.Item.Kind == a.Driver, b.Item.Kind == b.Driver))
 	})
 	merged := *lead
 	merged.Set, merged.Keep = Fields{}, nil

@@ -76,6 +76,12 @@ type Describer interface {
 	Describe(field, value string) string
 }
 
+// Mover is a Driver whose resources can change their keys, as a link does when it is renamed.
+type Mover interface {
+	// Moved returns the key that a resource has now.
+	Moved(key string, memo Fields) string
+}
+
 // Want is what one item asks of one resource. Wants for the same resource are merged field by field.
 type Want struct {
 	Driver, Key string
@@ -135,9 +141,13 @@ type Change struct {
 	Record *store.Record
 	// Memo is the driver's own. What it holds after Inspect is journalled, and after Apply, stored.
 	Memo Fields
+	// Appeared says that the resource is new on the host, and not newly declared.
+	Appeared bool
 
 	// From holds the present values.
 	From Fields
+	// Original, if it is set, is saved in place of From, for a resource that did not come by those itself.
+	Original Fields
 	// Missing says, for people, that the resource is not on this host, and Err that it cannot be set.
 	Missing, Err error
 	// Group names resources that change each other. If one differs, all are journalled and applied.

@@ -31,8 +31,6 @@ func (w *watcher) repair(ctx context.Context, sc scope) error {
 		}
 		problem, named := errors.AsType[*Problem](err)
 		switch {
-		case ctx.Err() != nil:
-			return err
 		case !sc.everything:
 			sc.everything = true // What was wanted may be out of date: a directory is gone, say.
 		case !named || t.leave[problem.ID]:
@@ -58,6 +56,9 @@ func (w *watcher) look(ctx context.Context, t *transaction, sc *scope, before *r
 		w.wants, w.nextSweep = t.expandAll(ctx), time.Now().Add(SweepInterval)
 		w.rewatch()
 		return t.plan(ctx, w.wants, nil)
+	}
+	if sc.events&EventMounts != 0 {
+		w.wants.mounts = mountPoints()
 	}
 	if before == nil {
 		sc.ids = append(sc.ids, w.refresh(ctx, t, sc.events)...)

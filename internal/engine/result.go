@@ -44,9 +44,9 @@ type Problem struct {
 	Held bool `json:"held,omitempty"`
 
 	item *config.Item
-	// shared says that the resource serves other items too, or that items conflict over it.
-	shared bool
-	err    error
+	// shared says that the resource serves other items too, and conflict that items disagree on it.
+	shared, conflict bool
+	err              error
 }
 
 func newProblem(id string, item *config.Item, err error) *Problem {
@@ -155,13 +155,17 @@ func (s *step) problem(err error) *Problem {
 		return newProblem(s.id, nil, err)
 	}
 	p := newProblem(s.id, s.target.Item, err)
-	p.shared = s.target.Purpose != "" || s.target.conflict != nil || s.target.owners != nil && s.Unsaved
+	p.shared = s.target.Purpose != "" || s.target.owners != nil && s.Unsaved
+	p.conflict = s.target.conflict != nil
 	return p
 }
 
 // add lists a step if there is anything to say of it.
 func (r *Result) add(s *step) {
 	released := s.Released != "" && s.target == nil
+	if released && s.Record.Managed == "" {
+		return // It was only being kept an eye on.
+	}
 	if s.Released != "" && !released && !s.held {
 		r.Notes = append(r.Notes, Note{ID: s.id, Text: s.Released})
 	}

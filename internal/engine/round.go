@@ -32,9 +32,9 @@ func (t *transaction) plan(ctx context.Context, x *expansion, ids []string) *rou
 		}
 	}
 	if ids == nil {
-		t.followMoves(x)
 		ids = t.allIDs(x)
 	}
+	ids = append(ids, t.followMoves(x, ids, failed)...)
 	t.gather(r, x, ids)
 	r.measure()
 	for level := range runs(r.steps, func(a, b *step) bool { return a.depth == b.depth }) {
@@ -44,6 +44,7 @@ func (t *transaction) plan(ctx context.Context, x *expansion, ids []string) *rou
 		}
 		t.inspect(ctx, level)
 		for _, s := range level {
+			t.checkHolder(s, x)
 			r.judge(s, x)
 		}
 	}
@@ -72,7 +73,7 @@ func (t *transaction) gather(r *round, x *expansion, ids []string) {
 		s := &steps[i]
 		name, key, _ := strings.Cut(id, ":")
 		s.id, s.Key, s.driver, s.target, s.Record = id, key, t.drivers[name], x.targets[id], t.record(id)
-		switch {
+		switch s.hidden = t.secrets[id]; {
 		case s.target == nil && s.Record == nil:
 		case s.driver == nil:
 			r.problems = append(r.problems, newProblem(id, nil, errUnknownKind))

@@ -30,6 +30,9 @@ type step struct {
 
 	on    string // the managed mount that holds it
 	depth int    // how many managed mounts must come before it
+	under string // the mount that holds it, managed or not
+	// hidden says that it may hold a secret that is not on record.
+	hidden bool
 	// later says what the step waits for. It is planned again in the next round.
 	later string
 	// held steps are not applied, and their records stay.
@@ -62,6 +65,7 @@ func (t *transaction) aim(s *step) {
 		s.saved, s.managed = joinFields(s.To, s.Keep), joinFields(s.To, nil)
 	}
 	old := s.Record
+	s.Appeared = old == nil && !t.revision
 	if s.Unsaved = old == nil || old.Saved != s.saved || old.Gone != 0; old == nil {
 		return
 	}
@@ -99,12 +103,13 @@ func (t *transaction) nextRecord(s *step) *store.Record {
 	switch {
 	case s.Missing != nil:
 		return t.goneRecord(s)
-	case s.target == nil, s.managed == "" && (s.target.Pin || old == nil && !s.runs):
+	case s.target == nil, s.managed == "" && (s.target.Pin || old == nil && !s.runs && s.target.Purpose == ""):
 		return nil
 	}
 	item := s.target.Item
 	next := store.Record{
 		Config: item.Config.Name, Saved: s.saved, Managed: s.managed, Memo: s.Memo,
+		Under: s.under, Wrote: checksum(s.target.Set, s.managed),
 		On: s.on, Uses: s.target.Uses, Secret: s.secret(), Reported: s.target.reported(),
 	}
 	if item.Kind != s.target.Driver || item.Key != s.Key {
@@ -135,6 +140,9 @@ func originals(s *step, old *store.Record) (values, blobs Fields) {
 	}
 	for field := range strings.SplitSeq(s.saved, ",") {
 		value := s.From[field]
+		if s.Original != nil {
+			value = s.Original[field]
+		}
 		if slices.Contains(known, field) {
 			if value = old.Original[field]; old.Blobs[field] != "" {
 				blobs[field] = old.Blobs[field]
@@ -163,7 +171,7 @@ func (t *transaction) goneRecord(s *step) *store.Record {
 }
 
 func sameRecord(a, b *store.Record) bool {
-	return a.Item == b.Item && a.Config == b.Config && a.Managed == b.Managed && a.On == b.On && a.Uses == b.Uses &&
+	return a.Item == b.Item && a.Config == b.Config && a.Managed == b.Managed && a.On == b.On && a.Under == b.Under && a.Wrote == b.Wrote && a.Uses == b.Uses &&
 		a.Secret == b.Secret && a.Gone == b.Gone && maps.Equal(a.Memo, b.Memo) && maps.Equal(a.Reported, b.Reported) &&
 		(a.OnChange == b.OnChange || reflect.DeepEqual(a.OnChange, b.OnChange))
 }
@@ -177,7 +185,7 @@ func itemOf(id string, record *store.Record) string {
 
 // secret stays true for as long as the resource is managed, so what a secret replaced is hidden too.
 func (s *step) secret() bool {
-	return s.target != nil && s.target.Secret || s.Record != nil && s.Record.Secret
+	return s.hidden || s.target != nil && s.target.Secret || s.Record != nil && s.Record.Secret
 }
 
 func (t *target) reported() Fields {

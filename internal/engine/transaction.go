@@ -40,6 +40,12 @@ const (
 type transaction struct {
 	*Session
 	Request
+	// revision says that the transaction changes what is declared.
+	revision bool
+	// moved names records that were found under another path.
+	moved map[string]bool
+	// listed holds the changes in the result, by resource and managed fields, so that a retry is not listed.
+	listed map[[2]string]bool
 	// updates overlays the state's records. A nil one is forgotten.
 	updates map[string]*store.Record
 	// leave names resources whose drift is not to be repaired now.
@@ -53,7 +59,11 @@ type transaction struct {
 }
 
 func (s *Session) begin(request Request) *transaction {
-	return &transaction{Session: s, Request: request, updates: map[string]*store.Record{}, tries: map[string]int{}}
+	old, now := s.State.Applied.Inputs, request.Inputs
+	return &transaction{
+		Session: s, Request: request, revision: now != nil && !now.Equal(old) && (old != nil || len(now.Documents) > 0),
+		updates: map[string]*store.Record{}, tries: map[string]int{}, listed: map[[2]string]bool{}, moved: map[string]bool{},
+	}
 }
 
 func (t *transaction) record(id string) *store.Record {
@@ -151,7 +161,8 @@ func (t *transaction) excuse(problems ...*Problem) {
 		applied[[2]string{itemOf(id, record), record.Config}] = true
 	}
 	for _, p := range problems {
-		p.Held = p.item != nil && !p.shared && !t.enforces(p.item) && applied[[2]string{p.item.ID(), p.Config}]
+		// In a cluster one team must not block another.
+		p.Held = p.conflict && t.Desired.Assignment != nil || p.item != nil && !p.shared && !p.conflict && !t.enforces(p.item) && applied[[2]string{p.item.ID(), p.Config}]
 	}
 }
 
@@ -214,7 +225,10 @@ func (t *transaction) execute(ctx context.Context, r *round) error {
 		if s.held || s.later != "" {
 			continue
 		}
-		if t.tries[s.id] <= 1 || s.runs && s.Record == nil {
+		if change := [2]string{s.id, s.managed}; !s.runs {
+			t.result.add(s)
+		} else if !t.listed[change] || s.Record == nil {
+			t.listed[change] = s.Differs()
 			t.result.add(s)
 		}
 		if s.runs && s.Refresh != nil && s.Differs() {
@@ -231,7 +245,7 @@ func (t *transaction) execute(ctx context.Context, r *round) error {
 func (t *transaction) prepare(r *round) (batches [][]*step, undo store.Batch, err error) {
 	var running []*step
 	for _, s := range r.steps {
-		if s.Released != "" && s.target == nil && s.From == nil {
+		if s.Released != "" && s.target == nil && s.From == nil && s.Record.Saved != "" {
 			undo.Copies = append(undo.Copies, t.copyOfOriginal(s))
 		}
 		if !s.runs {

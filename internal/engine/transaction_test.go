@@ -92,7 +92,7 @@ func TestARepairThatFailsOnTheSideDoesNotBlockOtherConfigs(t *testing.T) {
 		h.Apply("other", "files: [{path: /srv/a, content: x}]")
 		h.Expect("rm /mnt/a; mount -o remount,ro none /mnt; keelson delete other", `
 - file:/srv/a  (other)
-note: file:/mnt/a of config stuck is left as it is: cannot create it: read-only file system
+note: file:/mnt/a of config stuck is left as it is: cannot create it: read-only file system: make it writable first, in an apply of its own if Keelson mounts it
 Applied 1 change as transaction 4.`)
 	})
 }

@@ -6,9 +6,6 @@ import (
 	"iter"
 	"path"
 	"slices"
-	"strings"
-
-	"keelson.dev/keelson/internal/host"
 )
 
 // This file orders resources by where they sit in the file tree. An original belongs to the
@@ -64,8 +61,7 @@ func (r *round) place(s *step) {
 	for cover := range r.above(s, s.Key) {
 		switch {
 		case cover.held, cover.Cover == CoverDown && cover.target != nil:
-			s.held = true
-			r.notes = append(r.notes, Note{ID: s.id, Text: "waits for " + cover.id, Waiting: true})
+			r.hold(s, cover)
 			return
 		case cover.swaps():
 			swapping = cover
@@ -94,6 +90,12 @@ func (r *round) place(s *step) {
 	}
 }
 
+func (r *round) hold(s, cover *step) {
+	if s.held = true; s.target == nil || s.target.declared() {
+		r.notes = append(r.notes, Note{ID: s.id, Text: "waits for " + cover.id, Waiting: true})
+	}
+}
+
 // awaitsSource puts off a mount whose source this transaction has yet to make or to mount.
 func (r *round) awaitsSource(s *step, x *expansion) bool {
 	if s.target == nil || s.target.Uses == "" || s.Missing == nil && s.Cover != CoverComes {
@@ -101,8 +103,7 @@ func (r *round) awaitsSource(s *step, x *expansion) bool {
 	}
 	for cover := range r.above(s, s.target.Uses) {
 		if cover.held || cover.Cover == CoverDown && cover.target != nil {
-			s.held = true
-			r.notes = append(r.notes, Note{ID: s.id, Text: "waits for " + cover.id, Waiting: true})
+			r.hold(s, cover)
 			return true
 		}
 		if cover.swaps() {
@@ -146,22 +147,5 @@ func (r *round) deferAncestors() {
 		if cover := holds[s.Key]; cover != nil && s.target == nil && !s.held && s.driver.Layout() != Flat {
 			s.runs, s.later, s.Released, s.To = false, "after "+cover.id, "", s.Record.Original
 		}
-	}
-}
-
-// followMoves keeps the original of a path whose directory has been moved and replaced by a link.
-func (t *transaction) followMoves(x *expansion) {
-	var paths host.Paths
-	moved := map[string]string{}
-	for id := range t.records() {
-		name, key, _ := strings.Cut(id, ":")
-		if d := t.drivers[name]; x.targets[id] == nil && d != nil && d.Layout() == InTree {
-			if now, err := paths.Parent(key); err == nil && now != key && t.record(name+":"+now) == nil {
-				moved[id] = name + ":" + now
-			}
-		}
-	}
-	for from, to := range moved {
-		t.updates[to], t.updates[from] = t.record(from), nil
 	}
 }

@@ -164,7 +164,7 @@ func (w *watcher) pass(ctx context.Context, sc scope) error {
 		clear(w.troubles)
 		clear(w.said)
 	}
-	err := w.repair(ctx, sc)
+	err := w.repair(context.WithoutCancel(ctx), sc) // Being stopped is no reason to roll a repair back.
 	if fresh {
 		var result Result
 		result.survey(w.wants, &round{})

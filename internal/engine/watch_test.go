@@ -65,7 +65,7 @@ func TestAFailingRepairDoesNotHoldTheOthers(t *testing.T) {
 		h.Apply("base", "files: [{path: /mnt/stuck, content: right}, {path: /srv/free, content: right}]")
 		h.Sh("echo wrong | tee /mnt/stuck /srv/free; mount -o remount,ro none /mnt")
 		defer h.Watch()()
-		h.Expect("cat /srv/free; keelson status | grep -o '^failing: [^;]*'", "rightfailing: file:/mnt/stuck: cannot create it: read-only file system")
+		h.Expect("cat /srv/free; keelson status | grep -o '^failing: [^;]*'", "rightfailing: file:/mnt/stuck: cannot create it: read-only file system: make it writable first, in an apply of its own if Keelson mounts it")
 		h.Sh("mount -o remount,rw none /mnt")
 		h.Eventually("cat /mnt/stuck; keelson status | grep -c failing", "right0")
 	})

@@ -4,7 +4,10 @@ package host
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"keelson.dev/keelson/internal/glob"
 )
@@ -29,4 +32,32 @@ func PodLinksIn(pattern string) []string {
 // MatchLink reports whether a link's name fits a pattern and is not a pod's link caught by accident.
 func MatchLink(pattern, name string) bool {
 	return glob.Match(pattern, name) && !slices.ContainsFunc(PodLinksIn(pattern), func(pods string) bool { return glob.Match(pods, name) })
+}
+
+func linkRequest(request uint, ifreq *unix.Ifreq) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return unix.IoctlIfreq(fd, request, ifreq)
+}
+
+// LinkMemo returns what tells a link from others until the next boot, or last if there is no such link.
+func LinkMemo(name string, last map[string]string) map[string]string {
+	ifreq, err := unix.NewIfreq(name)
+	if err != nil || linkRequest(unix.SIOCGIFINDEX, ifreq) != nil {
+		return last
+	}
+	return map[string]string{"boot": BootID(), "index": strconv.FormatUint(uint64(ifreq.Uint32()), 10)}
+}
+
+// LinkName returns the name that a link has now, or the one that it had if it is gone.
+func LinkName(name string, memo map[string]string) string {
+	index, err := strconv.ParseUint(memo["index"], 10, 32)
+	ifreq, _ := unix.NewIfreq("")
+	if ifreq.SetUint32(uint32(index)); err != nil || memo["boot"] != BootID() || linkRequest(unix.SIOCGIFNAME, ifreq) != nil {
+		return name
+	}
+	return ifreq.Name()
 }

@@ -22,8 +22,13 @@ func Within(name, dir string) bool {
 // Missing reports whether an error says that nothing is at a path.
 func Missing(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
 
-// Shared reports whether a user other than root can put something into a directory.
-func Shared(dir *unix.Stat_t) bool { return !trusted(dir.Uid) || dir.Mode&0o022 != 0 }
+// SharedFD reports whether a user other than root can put something into an open directory.
+func SharedFD(dir int) bool {
+	var st unix.Stat_t
+	return unix.Fstat(dir, &st) != nil || shared(&st)
+}
+
+func shared(dir *unix.Stat_t) bool { return !trusted(dir.Uid) || dir.Mode&0o022 != 0 }
 
 // trusted takes the owner of / for root, which in a user namespace may show under another id.
 func trusted(uid uint32) bool {
@@ -101,8 +106,8 @@ func (p *Paths) step(parent place, name string, links int) place {
 	}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
-		at.dir, at.sticky = true, Shared(&st) && trusted(st.Uid) && st.Mode&unix.S_ISVTX != 0
-		if Shared(&st) && !at.sticky && at.exposed == "" {
+		at.dir, at.sticky = true, shared(&st) && trusted(st.Uid) && st.Mode&unix.S_ISVTX != 0
+		if shared(&st) && !at.sticky && at.exposed == "" {
 			at.exposed = at.path
 		}
 	case unix.S_IFLNK:

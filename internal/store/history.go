@@ -112,11 +112,7 @@ func (s *Store) Replaced(id int) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	var steps []Step
-	for _, batch := range j.Batches {
-		steps = append(append(steps, slices.Concat(batch.Undo...)...), batch.Copies...)
-	}
-	return steps, nil
+	return j.Steps(), nil
 }
 
 // Prune drops the oldest entries beyond the bounds, and the blobs that nothing refers to any more.

@@ -60,6 +60,14 @@ func (s *Store) lastID() (int, error) {
 	return slices.Max(append(ids, 0)), err
 }
 
+// Steps lists all that the journal has saved, in order.
+func (j *Journal) Steps() (steps []Step) {
+	for _, batch := range j.Batches {
+		steps = append(append(steps, slices.Concat(batch.Undo...)...), batch.Copies...)
+	}
+	return steps
+}
+
 // Started reports whether anything is on disk.
 func (j *Journal) Started() bool { return j.size > 0 }
 

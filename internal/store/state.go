@@ -48,6 +48,9 @@ type Record struct {
 	Memo Fields
 	// On is the managed mount that holds the resource, and Uses a path that it needs.
 	On, Uses string
+	// Under is the mount that held it, managed or not, and Wrote a checksum of the values that were set.
+	Under    string
+	Wrote    uint32
 	Secret   bool
 	OnChange *v1.OnChange
 	// Gone is when the resource was first found missing, in Unix seconds.

@@ -65,7 +65,9 @@ func (d *Decoder) value(n *Node, v reflect.Value, at *Path) {
 func (d *Decoder) blame(mark int, at *Path) {
 	for _, f := range d.File.Findings[mark:] {
 		f.Field = at.String()
-		d.Failed[f.Field] = true
+		if f.Severity == finding.Error {
+			d.Failed[f.Field] = true
+		}
 	}
 }
 
@@ -136,7 +138,7 @@ func (d *Decoder) scalar(n *Node, v reflect.Value) {
 		return
 	}
 	if TypeOf(n) == Tagged {
-		d.File.Errorf(n, "the tag %s is not supported", n.Tag).Hintf("remove it, or put text that starts with ! in quotes")
+		d.File.Errorf(n, "tags are not supported").Hintf("remove it, or put text that starts with ! in quotes")
 		return
 	}
 	switch v.Kind() {
@@ -172,6 +174,9 @@ func (d *Decoder) text(n *Node, v reflect.Value) {
 	switch {
 	case plain && (setting || v.Type() == reflect.TypeFor[v1.Value]()):
 		v.SetString(decimal)
+		if _, err := strconv.ParseInt(decimal, 10, 64); err != nil {
+			d.File.Findings.Warnf(d.File.Position(n), "a cluster refuses a bare integer over 63 bits").Hintf("write %q", n.Value)
+		}
 	case setting && found == Bool && on:
 		v.SetString(string(v1.On))
 	case setting && found == Bool:

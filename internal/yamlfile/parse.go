@@ -91,10 +91,11 @@ func (f *File) syntaxError(err error, data []byte) {
 	switch {
 	case load.Stage == yaml.ReaderStage:
 		found.Hintf("save the file as UTF-8 text; other bytes go in contentBase64")
-	case strings.Contains(load.Message, "depth"):
+	case strings.HasPrefix(load.Message, "exceeded max depth"):
 		found.Hintf("the limit is %d levels of nesting", MaxDepth)
 	case strings.Contains(load.Message, "anchor"):
-		found.Hintf("put a value that starts with * in quotes")
+		found.Message = "not valid YAML: an alias or anchor is wrong" // Its name may be a password.
+		found.Hintf("put a value that starts with & or * in quotes")
 	case indentedWithTab(data, at.Line):
 		found.Hintf("indent with spaces: YAML does not allow tabs there")
 	case load.ContextMark.Line > 0 && load.ContextMark.Line != at.Line:

@@ -34,7 +34,7 @@ func agree[T comparable](t *rapid.T, scalar string) {
 	if err == nil {
 		err = json.Unmarshal(data, &theirs)
 	}
-	if len(f.Findings) == 0 && (err != nil || ours != theirs) {
+	if f.Findings.Err() == nil && (err != nil || ours != theirs) {
 		t.Fatalf("%s: Keelson reads %#v, and kubectl %#v, %v", scalar, ours.V, theirs.V, err)
 	}
 	if text, isText := any(theirs.V).(string); isText && len(f.Findings) > 0 && err == nil && text == scalar {

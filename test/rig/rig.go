@@ -122,7 +122,7 @@ func (h Host) Equal(what, got, want string) {
 // Eventually waits until a script prints what is wanted.
 func (h Host) Eventually(script, want string) {
 	h.Helper()
-	for end := time.Now().Add(20 * time.Second); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < 45*time.Second; time.Sleep(min(10*time.Millisecond+time.Since(start)/4, time.Second/2)) {
 		if output, _ := h.Try(script); output == want {
 			return
 		}

@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -23,7 +24,7 @@ func Main(m *testing.M) {
 //		return
 //	}
 //
-// The files and folders that it is given are copied to /work.
+// The files and folders that it is given are copied to /work, or, written as FROM:TO, to TO.
 func Enter(t *testing.T, files ...string) bool {
 	t.Helper()
 	const variable = "KEELSON_SANDBOX_TEST"
@@ -38,7 +39,8 @@ func Enter(t *testing.T, files ...string) bool {
 		Copy:    map[string]string{}, Env: []string{variable + "=" + t.Name()}, Stdout: &output, Stderr: &output,
 	}
 	for _, file := range files {
-		spec.Copy["/work/"+strings.TrimLeft(file, "./")] = file
+		from, to, _ := strings.Cut(file, ":")
+		spec.Copy[cmp.Or(to, "/work/"+strings.TrimLeft(from, "./"))] = from
 	}
 	status, err := Run(t.Context(), spec)
 	switch {

@@ -25,6 +25,8 @@ const (
 	groupField  = "group"
 	xattrsField = "attributes"
 	mtimeField  = "modified"
+	// privilegeField holds a program's setuid bits and capabilities, with a digest of the content that had them.
+	privilegeField = "privilege"
 )
 
 const (
@@ -50,12 +52,12 @@ func (Kind) Expand(ctx context.Context, env *engine.Env, items []*config.Item) {
 	for _, item := range items {
 		s := item.Spec.(*Spec)
 		access := s.Access
-		if s.From == config.KindSecret {
+		if s.From.Kind == config.KindSecret {
 			// Whatever was at the path before must not decide who can read a secret.
 			access = Access{cmp.Or(s.Mode, "0600"), cmp.Or(s.Owner, strconv.Itoa(os.Geteuid())), cmp.Or(s.Group, strconv.Itoa(os.Getegid()))}
 		}
 		set, err := access.Fields(ctx, env)
-		key, pathErr := Resolve(env, item.Key, s.IfSymlink == v1.SymlinkFollow)
+		key, pathErr := Resolve(env, originalTarget(env, item), s.IfSymlink == v1.SymlinkFollow)
 		if err = errors.Join(err, pathErr); err != nil {
 			env.Fail(item, err)
 			continue
@@ -69,12 +71,28 @@ func (Kind) Expand(ctx context.Context, env *engine.Env, items []*config.Item) {
 		}
 		env.Want(engine.Want{
 			Driver: Kind{}.Name(), Key: key, Set: set, Keep: everything, Item: item,
-			Specificity: glob.Specificity(""), Secret: s.From == config.KindSecret,
+			Specificity: glob.Specificity(""), Secret: s.From.Kind == config.KindSecret,
 		})
 		if s.Type != v1.TypeAbsent {
 			wantParents(env, item, key, done)
 		}
 	}
+}
+
+// originalTarget returns an item's path, or, if that is to be followed and Keelson has replaced the link
+// that was there, what the link pointed to.
+func originalTarget(env *engine.Env, item *config.Item) string {
+	if item.Spec.(*Spec).IfSymlink != v1.SymlinkFollow {
+		return item.Key
+	}
+	key, _ := env.Paths.Parent(item.Key)
+	record := env.Record(Kind{}.Name() + ":" + key)
+	if record == nil || record.Original[engine.Type] != typeSymlink || env.Paths.Exposed(key) {
+		return item.Key
+	} else if target := record.Original[targetField]; !path.IsAbs(target) {
+		return path.Join(path.Dir(key), target)
+	}
+	return path.Clean(record.Original[targetField])
 }
 
 // Fields looks up the owner and group, and returns the values to set.
@@ -93,14 +111,10 @@ func (a Access) Fields(ctx context.Context, env *engine.Env) (set engine.Fields,
 
 // WantAccess asks for the mode and owner of a resolved path that is someone else's.
 func WantAccess(env *engine.Env, item *config.Item, key string, set engine.Fields) {
-	want := engine.Want{
-		Driver: Kind{}.Name(), Key: key, Set: set, Item: item,
+	env.Want(engine.Want{
+		Driver: Kind{}.Name(), Key: key, Set: set, Keep: []string{privilegeField}, Item: item,
 		Specificity: glob.Specificity(item.Key), Optional: item.Optional || glob.Has(item.Key),
-	}
-	if set[ownerField] != "" || set[groupField] != "" {
-		want.Keep = []string{modeField, xattrsField} // chown drops setuid and capabilities.
-	}
-	env.Want(want)
+	})
 }
 
 // Resolve returns the real path for a declared one, following a link in its last name only if asked.
@@ -141,7 +155,7 @@ func wantBoot(env *engine.Env, item *config.Item, name string, set engine.Fields
 	WantParents(env, item, key)
 }
 
-// WantParents asks for the directories above a resolved path that are missing, or that Keelson made.
+// WantParents asks for the directories above a resolved path.
 func WantParents(env *engine.Env, item *config.Item, key string) {
 	wantParents(env, item, key, map[string]bool{})
 }
@@ -150,11 +164,10 @@ func wantParents(env *engine.Env, item *config.Item, key string, done map[string
 	for dir := path.Dir(key); dir != "/" && !done[dir]; dir = path.Dir(dir) {
 		done[dir] = true
 		record := env.Record(Kind{}.Name() + ":" + dir)
+		want := engine.Want{Driver: Kind{}.Name(), Key: dir, Item: item, Purpose: purposeParent, Optional: true}
 		if made := engine.Saved(record, engine.Type) && record.Original[engine.Type] != typeDirectory; made || !env.Paths.IsDir(dir) {
-			env.Want(engine.Want{
-				Driver: Kind{}.Name(), Key: dir, Set: engine.Fields{engine.Type: typeDirectory}, Keep: everything,
-				Item: item, Purpose: purposeParent,
-			})
+			want.Set, want.Keep = engine.Fields{engine.Type: typeDirectory}, everything
 		}
+		env.Want(want)
 	}
 }

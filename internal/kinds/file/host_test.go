@@ -39,7 +39,9 @@ func TestASymlinkAtThePathNeedsAChoice(t *testing.T) {
 		h.Expect(show, "symbolic link mine mine")
 		h.Sh("keelson delete base")
 		h.Apply("base", "files: [{path: /etc/resolv.conf, content: mine, ifSymlink: Replace}]")
-		h.Expect(show+"; keelson delete base >/dev/null", "regular file mine stub")
+		h.Expect(show, "regular file mine stub")
+		h.Apply("base", "files: [{path: /etc/resolv.conf, content: mine, ifSymlink: Follow}]")
+		h.Expect(show+"; keelson delete base >/dev/null", "symbolic link mine mine")
 		h.Equal("after removal", h.Files(), original)
 	})
 }

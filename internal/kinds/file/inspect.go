@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"runtime"
 	"slices"
 	"strconv"
@@ -51,8 +50,9 @@ func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 func (o *observer) inspect(c *engine.Change) error {
 	kind, err := o.find(c.Key)
 	_, whole := c.To[engine.Type]
+	o.noteParent(c, kind)
 	switch c.Refresh = refreshFor(c.Key); {
-	case err != nil:
+	case err != nil, len(c.To)+len(c.Keep) == 0:
 		return err
 	case !whole && (len(c.To) > 0 || !slices.Contains(c.Keep, engine.Type)):
 		return o.inspectAccess(c, kind)
@@ -126,6 +126,9 @@ func complete(c *engine.Change, kind string) {
 		c.To = nothing
 		return
 	}
+	if c.To[privilegeField] != "" {
+		c.Put(privilegeField, "") // It is in the mode and attributes, and comes back with the content.
+	}
 	if want == typeSymlink && c.To[modeField] != "" {
 		c.Put(modeField, "") // A link has no mode, whatever a permissions glob says.
 	}
@@ -154,6 +157,8 @@ func fillIn(c *engine.Change, sameType bool) {
 	var model engine.Fields
 	if sameType {
 		model = c.From
+	} else if c.Original != nil {
+		model = c.Original
 	} else if c.Record != nil && c.Record.Original[engine.Type] == c.To[engine.Type] {
 		model = c.Record.Original
 	}
@@ -179,87 +184,6 @@ func fillIn(c *engine.Change, sameType bool) {
 	}
 }
 
-func changesOwner(c *engine.Change) bool { return c.Changes(ownerField) || c.Changes(groupField) }
-
-// dropSetID does what the kernel does on chown: a program does not stay setuid for its new owner.
-func dropSetID(c *engine.Change) {
-	if mode := parseMode(c.From[modeField]); changesOwner(c) && mode&(unix.S_ISUID|unix.S_ISGID) != 0 {
-		c.Put(modeField, formatMode(mode&^(unix.S_ISUID|unix.S_ISGID)))
-	}
-}
-
-func parseMode(mode string) uint32 {
-	bits, _ := strconv.ParseUint(mode, 8, 32)
-	return uint32(bits)
-}
-
-// inspectAccess is for a path of which only the mode and owner are managed.
-func (o *observer) inspectAccess(c *engine.Change, kind string) (err error) {
-	if kind == engine.Absent || kind == typeSymlink {
-		c.Missing = errors.New("it does not exist: set optional: true to skip it where it is missing")
-		return nil
-	}
-	if c.From = o.access(); !c.Unsaved && c.Op == engine.OpSet && !c.Differs() {
-		return nil
-	}
-	if c.From[xattrsField], err = o.xattrs(); err != nil || !c.Differs() {
-		return err
-	}
-	switch {
-	case !linkedIn(o.fd, &o.stat):
-	case c.Want != nil && !c.Want.Optional:
-		return errLinked
-	default:
-		c.Release(errLinked.Error())
-	}
-	if _, set := c.To[modeField]; !set && kind == typeFile {
-		dropSetID(c)
-	}
-	return nil
-}
-
-// checkDirectories finds the directories that cannot go because something stays in them, and the
-// originals that have no directory to go back to.
-func checkDirectories(changes []*engine.Change) {
-	var going, returning []*engine.Change
-	for _, c := range changes {
-		if c.Err == nil && c.Changes(engine.Type) && c.From[engine.Type] == typeDirectory {
-			going = append(going, c)
-		} else if c.Err == nil && c.Op != engine.OpSet && c.Changes(engine.Type) && c.From[engine.Type] == engine.Absent {
-			returning = append(returning, c)
-		}
-	}
-	if len(going)+len(returning) == 0 {
-		return
-	}
-	byKey := make(map[string]*engine.Change, len(changes))
-	for _, c := range changes {
-		byKey[c.Key] = c
-	}
-	becomes := func(key, kind string) bool { c := byKey[key]; return c != nil && c.To[engine.Type] == kind }
-	temporary := map[string]bool{}
-	for key, c := range byKey {
-		temporary[path.Join(path.Dir(key), temporaryName(path.Base(key)))] = c.Op == engine.OpUndo
-	}
-	slices.SortFunc(going, func(a, b *engine.Change) int { return strings.Compare(b.Key, a.Key) })
-	for _, c := range going {
-		entries, err := os.ReadDir(c.Key)
-		stays := slices.IndexFunc(entries, func(e os.DirEntry) bool {
-			key := c.Key + "/" + e.Name()
-			return !becomes(key, engine.Absent) && !temporary[key]
-		})
-		if c.Err = err; stays >= 0 {
-			c.Err = refuse(c, fmt.Errorf("it is a directory that holds %q, and Keelson removes only empty ones", entries[stays].Name()))
-		}
-	}
-	var paths host.Paths
-	for _, c := range returning {
-		if dir := path.Dir(c.Key); !paths.IsDir(dir) && !becomes(dir, typeDirectory) {
-			c.Err = refuse(c, errors.New("its directory is gone; the history keeps a copy of the original"))
-		}
-	}
-}
-
 func refreshFor(key string) []string {
 	switch {
 	case strings.HasPrefix(key, "/etc/systemd/system/"):
@@ -279,7 +203,7 @@ func (Kind) Describe(field, value string) string {
 		return host.GroupName(value)
 	case xattrsField:
 		return describeXattrs(value)
-	case mtimeField:
+	case mtimeField, privilegeField:
 		return ""
 	}
 	return value
@@ -291,6 +215,8 @@ func advise(err error) error {
 		return fmt.Errorf("%w: run keelson as root", err)
 	case errors.Is(err, unix.EPERM):
 		return fmt.Errorf("%w: it or its directory may be immutable, which lsattr shows", err)
+	case errors.Is(err, unix.EROFS):
+		return fmt.Errorf("%w: make it writable first, in an apply of its own if Keelson mounts it", err)
 	case errors.Is(err, unix.EBUSY):
 		return fmt.Errorf("%w: it is a mount point, which cannot be replaced or removed", err)
 	}

@@ -110,6 +110,5 @@ func (o *observer) xattrs() (string, error) {
 var errLinked = errors.New("it has other hard links, and a user other than root can write to its directory, so it is left alone")
 
 func linkedIn(dir int, st *unix.Stat_t) bool {
-	var parent unix.Stat_t
-	return st.Nlink > 1 && typeOf(st) != typeDirectory && (unix.Fstat(dir, &parent) != nil || host.Shared(&parent))
+	return st.Nlink > 1 && typeOf(st) != typeDirectory && host.SharedFD(dir)
 }

@@ -45,3 +45,17 @@ func TestAMissingSecretChangesNothing(t *testing.T) {
 			"bad.yaml:5:43: error: file:/etc/key: there is no Secret named \"app\"\n  hint: give its document with -f too")
 	})
 }
+
+func TestASecretThatAKilledRunLeftIsNotShown(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Write("one.yaml", secret("hush"))
+		h.Apply("base", "files: [{path: /etc/key, content: placeholder}]")
+		h.Config("base", "files: [{path: /etc/key, from: {secretKeyRef: {name: app, key: key}}}]")
+		for at := 1; h.Sh("cat /etc/key") != "hush"; at++ {
+			h.Sh("recover")
+			h.Trace(rig.Kill, at, "keelson", "apply", "-f", "base.yaml", "-f", "one.yaml")
+		}
+		h.Expect("keelson status --diff | grep -o -e hush -e 'secret, not shown'", "secret, not shown")
+		h.Refuse("recover; keelson history $(keelson history | tail -n 1 | cut -d' ' -f1) --copy /etc/key", "error: that content is secret: add --show-secret to print it")
+	})
+}

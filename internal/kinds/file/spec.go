@@ -44,11 +44,9 @@ type Spec struct {
 	Type v1.FileType
 	Access
 	// Content is a template until the item is resolved, if Template is set.
-	Content  string
-	Template bool
-	// From is the kind of document that Ref names.
-	From      string
-	Ref       v1.KeyRef
+	Content   string
+	Template  bool
+	From      config.Reference
 	Target    string
 	IfSymlink v1.SymlinkPolicy
 }
@@ -56,8 +54,8 @@ type Spec struct {
 func (s *Spec) String() string {
 	text := string(s.Type)
 	switch {
-	case s.From != "":
-		text += fmt.Sprintf(" from %s %s, key %s", s.From, s.Ref.Name, s.Ref.Key)
+	case s.From.Kind != "":
+		text += fmt.Sprintf(" from %s %s, key %s", s.From.Kind, s.From.Name, s.From.Key)
 	case s.Template:
 		text += " from a template"
 	case s.Type == v1.TypeFile:
@@ -87,7 +85,11 @@ func (k Kind) Declare(c *config.Checker, spec *v1.NodeConfigSpec, at *config.Pat
 			checkFields(c, at, f, s.Type)
 		}
 		s.readContent(c, at, f)
-		c.Add(&config.Item{Kind: k.Name(), Key: key, Spec: s, OnChange: c.OnChange(at.Field("onChange"), f.OnChange), At: at})
+		item := &config.Item{Kind: k.Name(), Key: key, Spec: s, UsesLabels: s.Template, OnChange: c.OnChange(at.Field("onChange"), f.OnChange), At: at}
+		if s.From.Kind != "" {
+			item.References = []config.Reference{s.From}
+		}
+		c.Add(item)
 	}
 }
 
@@ -138,11 +140,9 @@ func (s *Spec) readContent(c *config.Checker, at *config.Path, f *v1.File) {
 			c.Errorf(at.Field("from"), "needs exactly one of secretKeyRef and configMapKeyRef")
 		}
 	case f.From.SecretKeyRef != nil:
-		s.From, s.Ref = config.KindSecret, *f.From.SecretKeyRef
-		c.Reference(at.Field("from").Field("secretKeyRef"), s.From, &s.Ref)
+		s.From = c.Reference(at.Field("from").Field("secretKeyRef"), config.KindSecret, f.From.SecretKeyRef)
 	default:
-		s.From, s.Ref = config.KindConfigMap, *f.From.ConfigMapKeyRef
-		c.Reference(at.Field("from").Field("configMapKeyRef"), s.From, &s.Ref)
+		s.From = c.Reference(at.Field("from").Field("configMapKeyRef"), config.KindConfigMap, f.From.ConfigMapKeyRef)
 	}
 }
 
@@ -151,12 +151,12 @@ func (Kind) Resolve(r *config.Resolution, items []*config.Item) {
 	inside := map[string]*config.Item{} // for each directory, an item that needs it
 	for _, item := range items {
 		s := item.Spec.(*Spec)
-		if s.Template || s.From != "" {
+		if s.Template || s.From.Kind != "" {
 			resolved := *s
 			if item.Spec = &resolved; s.Template {
 				resolved.Content = r.Render(item, s.Content)
 			} else {
-				resolved.Content = r.Lookup(item, s.From, &s.Ref)
+				resolved.Content = r.Lookup(item, s.From)
 			}
 		}
 		for dir := path.Dir(item.Key); s.Type != v1.TypeAbsent && inside[dir] == nil; dir = path.Dir(dir) {

@@ -80,7 +80,7 @@ func withoutContentXattrs(field string, drop bool) string {
 		return field
 	}
 	values := parseXattrs(field)
-	for _, name := range []string{"security.capability", "security.ima", "security.evm"} {
+	for _, name := range []string{capabilityXattr, "security.ima", "security.evm"} {
 		values.Del(name)
 	}
 	return values.Encode()

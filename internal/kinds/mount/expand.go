@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"keelson.dev/keelson/internal/config"
@@ -54,8 +55,30 @@ func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 			Set: engine.Fields{engine.Type: typeMounted, sourceField: s.Source, fstypeField: s.Type, optionsField: s.Options.String()},
 		})
 		file.WantParents(env, item, key)
+		s.Options = withInherited(&s, items)
 		wantUnit(env, item, key, &s)
 	}
+}
+
+// withInherited spells out the flags that a bind mount has from its source, because at boot any flag in
+// the unit would replace them all. A source that Keelson mounts is taken as declared, mounted or not.
+func withInherited(s *Spec, items []*config.Item) options {
+	if !s.Options.bind() || !slices.ContainsFunc(s.Options, isFlag) {
+		return s.Options
+	}
+	var inherited options
+	nearest := ""
+	if mounts, err := readTable(); err == nil {
+		nearest, inherited = mounts.holding(s.Source).Mountpoint, parseOptions(mounts.holding(s.Source).Options)
+	}
+	for _, item := range items {
+		if source := item.Spec.(*Spec); host.Within(s.Source, item.Key) && len(item.Key) >= len(nearest) && !source.Options.bind() {
+			nearest, inherited = item.Key, source.Options
+		}
+	}
+	return slices.Concat(s.Options, slices.DeleteFunc(slices.Concat(inherited, s.Options).flags(), func(flag string) bool {
+		return slices.Contains(s.Options, flag) || slices.Contains(options{}.flags(), flag)
+	}))
 }
 
 // resolve returns the real mount point, which is the only one that systemd takes.

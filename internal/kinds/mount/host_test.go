@@ -19,7 +19,7 @@ func TestAChangeOfOptionsKeepsWhatATmpfsHolds(t *testing.T) {
 		h.Expect(mounted+"; stat -c %a /srv/t; cat /srv/t/file", "/srv/t rw,relatime,size=2048k\n700\ndata")
 		h.Apply("base", "mounts: [{path: /srv/t, source: tmpfs}]")
 		h.Expect("mount -t tmpfs none /opt; df --output=size /srv/t /opt | uniq | wc -l; stat -c %a /srv/t; cat /srv/t/file", "2\n1777\ndata")
-		h.Expect("keelson delete --dry-run base | grep undone", "    ! cannot be undone: what this tmpfs holds is lost when it is unmounted: file")
+		h.Expect("keelson delete --dry-run base | grep undone", "    ! cannot be undone: what is left in this tmpfs is lost when it is unmounted; it now holds file")
 	})
 }
 
@@ -110,7 +110,8 @@ mounts:
 files:
 - {path: /srv/outer/inner/file, content: `
 		h.Apply("base", spec+"one}")
-		h.Expect("cat /mnt/file; findmnt -no VFS-OPTIONS /mnt/file", "onero,nosuid,relatime")
+		h.Expect("cat /mnt/file; findmnt -no VFS-OPTIONS /mnt/file; grep ^Options /etc/systemd/system/mnt-file.mount",
+			"onero,nosuid,relatime\nOptions=bind,ro,nosuid,nofail")
 		h.Apply("base", spec+"two}")
 		h.Expect("cat /mnt/file; keelson delete base >/dev/null; "+mounted, "two")
 		h.Equal("after removal", h.Files(), original)

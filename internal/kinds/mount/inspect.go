@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
@@ -24,6 +25,8 @@ var _ engine.Driver = Kind{}
 const (
 	memoShown    = "shown"
 	memoIdentity = "identity"
+	// memoStacked counts the mounts that were hidden under it, where there were any.
+	memoStacked = "stacked"
 )
 
 func newMemo(s *Spec, m *mountinfo.Info) engine.Fields {
@@ -48,6 +51,10 @@ func (Kind) Inspect(ctx context.Context, changes []*engine.Change) {
 			inspectUnmounted(ctx, c)
 		} else {
 			inspectMounted(ctx, c, m, mounts)
+			if stacked := mounts.stacked(m); stacked > 0 && c.Memo != nil && c.Err == nil && c.Released == "" {
+				c.Memo = maps.Clone(c.Memo)
+				c.Memo[memoStacked] = strconv.Itoa(stacked)
+			}
 		}
 	}
 }
@@ -80,7 +87,9 @@ func planMount(ctx context.Context, c *engine.Change) {
 	if _, _, err := locate(ctx, s); host.Missing(err) {
 		c.Missing = fmt.Errorf("its source %s is not on this host: set optional: true to skip the mount where it is missing", s.Source)
 	}
-	c.Memo = newMemo(s, nil)
+	if c.Memo = newMemo(s, nil); c.Missing == nil && c.Wanted(fstypeField) && !supported(ctx, s.Type) {
+		c.Err = fmt.Errorf("this host has neither a driver nor a mount helper for the type %q", s.Type)
+	}
 }
 
 // toMount returns what to give mount(8) for a mount that is not there.
@@ -109,7 +118,10 @@ func listing(dir string) string {
 
 func inspectMounted(ctx context.Context, c *engine.Change, m *mountinfo.Info, mounts table) {
 	last := specOf(c.Memo)
-	ours := c.Memo != nil && (c.Memo[memoIdentity] == identity(m) || isMountOf(ctx, m, last))
+	// Two mounts of tmpfs look alike, so one on top of Keelson's is known only by the one below it.
+	stacked, _ := strconv.Atoi(c.Memo[memoStacked])
+	covered := c.Memo != nil && mounts.stacked(m) > stacked
+	ours := c.Memo != nil && !covered && (c.Memo[memoIdentity] == identity(m) || isMountOf(ctx, m, last))
 	c.From = engine.Fields{
 		engine.Type: typeMounted, sourceField: m.Source, fstypeField: m.FSType,
 		optionsField: shownOptions(m, ours && last.Options.bind()).String(),
@@ -126,11 +138,11 @@ func inspectMounted(ctx context.Context, c *engine.Change, m *mountinfo.Info, mo
 	asSeen := !c.Wanted(engine.Type) && m.Source == s.Source && m.FSType == s.Type
 	rebound := ours && last.Options.bind() != s.Options.bind()
 	switch {
-	case c.To[engine.Type] == typeMounted && !rebound && (asLast || asSeen || isMountOf(ctx, m, s)):
+	case c.To[engine.Type] == typeMounted && !rebound && !covered && (asLast || asSeen || isMountOf(ctx, m, s)):
 		planRemount(c, m, mounts, ours)
 	case ours:
 		if held := listing(c.Key); held != "" && !last.Options.bind() && slices.Contains([]string{"tmpfs", "ramfs", "hugetlbfs"}, m.FSType) {
-			c.OneWay = "what this " + m.FSType + " holds is lost when it is unmounted: " + held
+			c.OneWay = "what is left in this " + m.FSType + " is lost when it is unmounted; it now holds " + held
 		}
 		if c.Cover = engine.CoverGoes; c.To[engine.Type] == typeMounted {
 			c.Put(replaceField, "yes")

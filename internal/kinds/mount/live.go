@@ -131,3 +131,25 @@ func sameContents(m *mountinfo.Info, s *Spec) bool {
 		return declared != "" && strings.Trim(declared, "/") != strings.Trim(shown.value(name), "/")
 	})
 }
+
+// stacked counts the mounts that a mount hides at its own mount point.
+func (t table) stacked(m *mountinfo.Info) int {
+	i := slices.IndexFunc(t, func(below *mountinfo.Info) bool {
+		return below.ID == m.Parent && below != m && below.Mountpoint == m.Mountpoint
+	})
+	if i < 0 {
+		return 0
+	}
+	return 1 + t.stacked(t[i])
+}
+
+// supported reports whether the host can mount a type, so that a misspelt one unmounts nothing first.
+func supported(ctx context.Context, fstype string) bool {
+	fstype, _, _ = strings.Cut(fstype, ".")
+	known, _ := os.ReadFile("/proc/filesystems")
+	if _, err := host.FindInstalled("mount." + fstype); fstype == "" || err == nil || strings.Contains(string(known), "\t"+fstype+"\n") {
+		return true
+	}
+	_, err := host.Run(ctx, "modprobe", "--dry-run", "fs-"+fstype)
+	return err == nil
+}

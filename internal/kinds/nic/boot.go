@@ -69,7 +69,10 @@ func rules(env *engine.Env, items []*config.Item, program string) string {
 func conditions(env *engine.Env, item *config.Item) string {
 	n := item.Spec.(Setting).Narrowing
 	all := []string{`ENV{.KEELSON_NAME}=="` + item.Key + `"`}
-	spared := slices.DeleteFunc(env.Desired.Exclusions(item), func(name string) bool { return glob.Has(name) || !glob.Match(item.Key, name) })
+	spared := slices.DeleteFunc(env.Desired.Exclusions(item), func(name string) bool { return !glob.Has(name) && !glob.Match(item.Key, name) })
+	if !glob.Has(item.Key) {
+		spared = nil
+	}
 	if spared = append(spared, host.PodLinksIn(item.Key)...); len(spared) > 0 {
 		all = append(all, `ENV{.KEELSON_NAME}!="`+strings.Join(spared, "|")+`"`)
 	}

@@ -14,12 +14,16 @@ import (
 
 	"keelson.dev/keelson/internal/engine"
 	"keelson.dev/keelson/internal/glob"
+	"keelson.dev/keelson/internal/host"
 )
 
 var _ engine.Driver = Kind{}
 
 // Layout implements engine.Driver.
 func (Kind) Layout() engine.Layout { return engine.Flat }
+
+// Moved implements engine.Mover.
+func (Kind) Moved(key string, memo engine.Fields) string { return host.LinkName(key, memo) }
 
 // Inspect implements engine.Driver.
 func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
@@ -53,7 +57,7 @@ func namesIn(group string, fields engine.Fields, more []string) []string {
 }
 
 func inspect(tool *ethtool.Ethtool, c *engine.Change) error {
-	c.From = engine.Fields{}
+	c.From, c.Memo = engine.Fields{}, host.LinkMemo(c.Key, c.Memo)
 	c.Hint = "the driver rounds the value, or the feature needs another that is off"
 	if err := inspectFeatures(tool, c); err != nil {
 		return err
@@ -96,12 +100,12 @@ func inspectFeatures(tool *ethtool.Ethtool, c *engine.Change) error {
 	return nil
 }
 
-// siblingActive reports whether another wanted part of the same offload is on. Some parts exclude each
-// other, and ethtool too shows an offload as on if any part is.
+// siblingActive reports whether another wanted way to checksum is on. The generic way excludes the
+// others, and ethtool too shows tx as on if any is.
 func siblingActive(c *engine.Change, name string, states map[string]ethtool.FeatureState) bool {
 	o, _ := offloadOf(name)
 	for other, state := range states {
-		if state.Active && glob.Match(o.kernel, other) && c.Wanted(features+"."+other) {
+		if o.short == "tx" && state.Active && glob.Match(o.kernel, other) && c.Wanted(features+"."+other) {
 			return true
 		}
 	}

@@ -38,7 +38,7 @@ bad.yaml:6:27: error: nic:lo: rx is fixed on on lo: its driver cannot turn it of
 bad.yaml:7:29: error: nic:eth0: this kernel has no feature "tx-tcp-segmentaton": ethtool -k eth0 lists them; did you mean "tx-tcp-segmentation"?
 bad.yaml:8:26: error: nic:eth1: its driver has no rings to set
 bad.yaml:9:29: error: nic:eth9: this host has no such interface: did you mean eth1? If not, set optional: true to skip it where it is missing`)
-		h.Config("bad", "nics: [{name: eth0, features: {tx: off, tx-tcp-segmentation: on}}]")
+		h.Config("bad", "nics: [{name: eth0, features: {tx: off, tso: on}}]")
 		h.Says("! keelson apply -f bad.yaml", `features.tx-tcp-segmentation reads back as "off (requested on)" and not "on"`, "Everything was rolled back.")
 		h.Expect(features("eth0", "tx-checksumming|tx-tcp-segmentation"), "on on")
 	})

@@ -5,7 +5,6 @@ package permission
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,27 +12,27 @@ import (
 	"keelson.dev/keelson/internal/config"
 	"keelson.dev/keelson/internal/engine"
 	"keelson.dev/keelson/internal/glob"
-	"keelson.dev/keelson/internal/host"
 	"keelson.dev/keelson/internal/kinds/file"
 )
 
 var _ engine.Kind = Kind{}
-
-const bootFile = "/etc/tmpfiles.d/zz-keelson.conf"
 
 // Events implements engine.Kind. Polling finds new matches of a glob.
 func (Kind) Events() engine.Event { return engine.EventPoll }
 
 // Expand implements engine.Kind.
 func (Kind) Expand(ctx context.Context, env *engine.Env, items []*config.Item) {
-	var volatile []*config.Item
+	var files []*config.Item
+	if slices.ContainsFunc(items, func(item *config.Item) bool { return glob.Has(item.Key) }) {
+		files = slices.SortedFunc(slices.Values(env.Desired.Items[file.Kind{}.Name()]), func(a, b *config.Item) int { return cmp.Compare(a.Key, b.Key) })
+	}
 	for _, item := range items {
 		set, err := item.Spec.(file.Access).Fields(ctx, env)
 		if err != nil {
 			env.Fail(item, err)
 			continue
 		}
-		names := matches(env, item)
+		names := matches(env, item, files)
 		if len(names) == 0 {
 			env.Waitf(item, "no path matches yet")
 		}
@@ -47,17 +46,13 @@ func (Kind) Expand(ctx context.Context, env *engine.Env, items []*config.Item) {
 				env.Fail(item, err)
 			}
 		}
-		if slices.ContainsFunc([]string{"/dev", "/run", "/var/run", "/sys", "/proc"}, func(dir string) bool { return host.Within(item.Key, dir) }) {
-			volatile = append(volatile, item)
-		}
 	}
-	if len(volatile) > 0 {
-		file.WantBootFile(env, engine.Steward(volatile), bootFile, tmpfiles(env, volatile))
-	}
+	wantBootFiles(env, items)
 }
 
 // matches lists the paths that fit an item: those that exist, and those that files will make.
-func matches(env *engine.Env, item *config.Item) []string {
+// The files are in the order of their keys.
+func matches(env *engine.Env, item *config.Item, files []*config.Item) []string {
 	if !glob.Has(item.Key) {
 		return []string{item.Key}
 	}
@@ -65,39 +60,23 @@ func matches(env *engine.Env, item *config.Item) []string {
 	for _, name := range glob.Expand(item.Key) {
 		found[name] = true
 	}
-	for _, f := range env.Desired.Items[file.Kind{}.Name()] {
+	prefix := glob.Prefix(item.Key)
+	first, _ := slices.BinarySearchFunc(files, prefix, func(f *config.Item, prefix string) int { return cmp.Compare(f.Key, prefix) })
+	for _, f := range files[first:] {
+		if !strings.HasPrefix(f.Key, prefix) {
+			break
+		}
 		if kind := f.Spec.(*file.Spec).Type; kind != v1.TypeSymlink && glob.MatchPath(item.Key, f.Key) {
 			found[f.Key] = kind != v1.TypeAbsent
 		}
 	}
 	var names []string
+	asFile := &config.Item{Kind: file.Kind{}.Name(), Config: item.Config} // The plan calls a match by that id.
 	for name, exists := range found {
-		if exists && !env.Desired.Excludes(item, name) {
+		if exists && !env.Desired.Excludes(item, name) && !env.Desired.Excludes(asFile, name) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return names
-}
-
-// tmpfiles returns the lines that set, at boot, paths that live in memory. Of two lines for a path
-// the later one has the last word.
-func tmpfiles(env *engine.Env, items []*config.Item) string {
-	slices.SortStableFunc(items, func(a, b *config.Item) int {
-		return cmp.Or(a.Config.Rank.Compare(b.Config.Rank), glob.Specificity(a.Key)-glob.Specificity(b.Key))
-	})
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%")
-	var text strings.Builder
-	for _, item := range items {
-		access, names := item.Spec.(file.Access), []string{item.Key}
-		if len(env.Desired.Exclusions(item)) > 0 {
-			names = matches(env, item)
-		}
-		for _, name := range names {
-			if _, err := config.CleanPath(name); err == nil {
-				fmt.Fprintf(&text, "z \"%s\" %s %s %s\n", escape.Replace(name), cmp.Or(access.Mode, "-"), cmp.Or(access.Owner, "-"), cmp.Or(access.Group, "-"))
-			}
-		}
-	}
-	return text.String()
 }

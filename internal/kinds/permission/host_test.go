@@ -58,3 +58,22 @@ func TestPathsInMemoryAreSetAgainAtBoot(t *testing.T) {
 		h.Expect("cd /run; chmod 777 a* x*; systemd-tmpfiles --create /etc/tmpfiles.d/zz-keelson.conf; stat -c %a a* x*", "600\n400\n640")
 	})
 }
+
+func TestSetuidComesBackOnlyForTheContentThatHadIt(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Sh("mkdir -m 777 /srv/bin; cd /srv/bin; for f in kept swapped closed moded; do echo program > $f; chmod 4755 $f; done; chmod 644 closed")
+		h.Apply("base", `permissions: [{path: "/srv/bin/[cks]*", owner: `+rig.Other()+`}, {path: /srv/bin/moded, mode: "0755"}]`)
+		h.Sh("cd /srv/bin; rm swapped; echo evil > swapped; chown " + rig.Other() + " swapped; echo evil > moded; chmod 600 closed")
+		h.Expect("keelson delete base >/dev/null; cd /srv/bin; stat -c '%n %a %u' *", "closed 600 0\nkept 4755 0\nmoded 755 0\nswapped 644 0")
+	})
+}
+
+func TestAGlobSparesSecretsAndWhatIsUnmanaged(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Sh("cd /srv; touch a.key b c; chmod 600 *")
+		h.Write("secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {key: x}}")
+		h.Config("base", "files: [{path: /srv/secret, from: {secretKeyRef: {name: app, key: key}}}]")
+		h.Config("open", "priority: 1\npermissions: [{path: /srv/*, mode: \"0644\"}]\nunmanaged: [\"permission:/srv/*.key\", file:/srv/b]")
+		h.Expect("keelson apply -f . >/dev/null; cd /srv; echo $(stat -c %n:%a *)", "a.key:600 b:600 c:644 secret:600")
+	})
+}

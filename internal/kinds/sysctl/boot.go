@@ -71,7 +71,7 @@ func wantBootFiles(env *engine.Env, items []*config.Item, winners map[string]*en
 func keepsGlob(env *engine.Env, item *config.Item) bool {
 	k, perLink := parseLinkKey(item.Key)
 	return glob.Has(item.Key) && (!perLink || len(host.PodLinksIn(k.link)) == 0) &&
-		!slices.ContainsFunc(env.Desired.Exclusions(item), func(key string) bool { return Matches(item.Key, key) })
+		!slices.ContainsFunc(env.Desired.Exclusions(item), func(key string) bool { return glob.Has(key) || Matches(item.Key, key) })
 }
 
 // warnOfShadows names the files that are read after Keelson's and give one of its keys another value.

@@ -24,17 +24,54 @@ func (Kind) Layout() engine.Layout { return engine.Flat }
 
 // Inspect implements engine.Driver.
 func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
-	released := map[string]bool{}
+	released, links, byKey := map[string]bool{}, map[string]engine.Fields{}, map[string]*engine.Change{}
 	for _, c := range changes {
 		follow(c, changes)
 		if inspect(c); c.Released != "" {
 			released[c.Group] = true
 		}
+		if k, perLink := parseLinkKey(c.Key); perLink {
+			if links[k.link] == nil {
+				links[k.link] = host.LinkMemo(k.link, c.Memo)
+			}
+			c.Memo = links[k.link]
+		}
+		byKey[c.Key] = c
 	}
 	for _, c := range changes {
+		inherit(c, byKey)
 		// What was saved only for a key that stays as it is stays too.
 		if released[c.Group] && c.Op == engine.OpRestore && c.Record.Managed == "" {
 			c.To = nil
+		}
+	}
+}
+
+// Moved implements engine.Mover.
+func (Kind) Moved(key string, memo engine.Fields) string {
+	k, perLink := parseLinkKey(key)
+	if !perLink {
+		return key
+	}
+	k.link = host.LinkName(k.link, memo)
+	return k.String()
+}
+
+// inherit finds the original of a new link's key that came with Keelson's value, from the default or from
+// the boot file. With no Keelson it would have had the default's original.
+func inherit(c *engine.Change, byKey map[string]*engine.Change) {
+	k, perLink := parseLinkKey(c.Key)
+	if !perLink || c.Record != nil || c.Memo == nil || !c.Wanted(valueField) {
+		return
+	}
+	k.link = "default"
+	def := byKey[k.String()]
+	switch managed := def != nil && def.Record != nil; {
+	case managed && (c.Appeared || def.Record.Item == c.Want.Item.ID()) && (c.From[valueField] == def.From[valueField] || !c.Differs()):
+		c.Original = def.Record.Original
+	case c.Appeared && !c.Differs():
+		if value, err := read(k.String()); err == nil {
+			c.Original = engine.Fields{valueField: value}
 		}
 	}
 }
@@ -98,7 +135,9 @@ func check(c *engine.Change, have, want string) {
 	case locks(c.Key, want):
 		c.OneWay = "the kernel keeps this value until the next boot"
 	default:
-		c.Err = writable(c.Key)
+		if c.Err = writable(c.Key); wanted && !paired && len(sideEffects(c.Key)) > 0 {
+			c.Notes = append(c.Notes, "the kernel also sets "+strings.Join(sideEffects(c.Key), " and "))
+		}
 	}
 }
 

@@ -72,3 +72,6 @@ func (k linkKey) String() string { return k.table + "." + swapSeparators(k.link)
 func Matches(pattern, key string) bool {
 	return glob.Match(swapSeparators(pattern), swapSeparators(key))
 }
+
+// Matches implements config.Matcher.
+func (Kind) Matches(pattern, key string) bool { return Matches(pattern, key) }

@@ -24,7 +24,7 @@ spec:
     - {path: /dev/shm, source: tmpfs, options: [nosuid, nodev, noexec]}
     - {path: /srv/missing, source: UUID=00000000-0000-0000-0000-000000000000, type: ext4, optional: true}
   nics:
-    - {name: "*", driver: e1000, features: {tso: off, generic-receive-offload: off}, rings: {rx: 512, tx: 1024}, coalesce: {rx-usecs: 100}}
+    - {name: "*", driver: e1000, features: {tso: off, generic-receive-offload: off}, rings: {rx: 512, tx: 1024}}
     - {name: "ens*", mac: "52:54:00:12:34:58", channels: {combined: 3}}
     - {name: "ens*", pciAddress: "0000:00:05.0", features: {gso: off}}
     - {name: "late*", features: {tx: off}, coalesce: {rx-frames: 8}}

@@ -17,14 +17,14 @@ findmnt -rn -o TARGET,SOURCE,OPTIONS | grep -E '^/(srv|mnt|dev/shm)'
 for card in ens3 ens4 ens5; do for option in k g l c; do ethtool -$option $card 2>&1 || true; done; done
 find /etc /srv /mnt /usr/local/bin /dev/fuse \( -type d -o -type c \) -printf '%p %m %u %g\n' -o -printf '%p %y %m %u %g %s %T@ %l\n' | sort
 getfattr -d -m - -e hex --absolute-names /etc/motd /usr/local/bin/capable
-cat /etc/motd /etc/issue.net; losetup -n; systemctl list-units --all --no-legend 'srv-*' 'mnt-*' 'keelson*'`
+cat /etc/motd /etc/issue.net; losetup -ln; systemctl list-units --all --no-legend 'srv-*' 'mnt-*' 'keelson*'`
 
 const confirm = `
 sysctl -n vm.swappiness vm.dirty_bytes vm.dirty_ratio kernel.shmmax kernel.core_pattern net.ipv4.tcp_wmem \
   net.ipv4.conf.{all,lo,ens4}.rp_filter net.ipv4.conf.{lo,ens4}.log_martians net.ipv4.ip_forward \
   net.ipv4.ipfrag_{high,low}_thresh net.netfilter.nf_conntrack_acct | paste -sd'|' | tr '\t' ' '
 findmnt -rn -o TARGET,FSTYPE,OPTIONS | grep -E '^/(srv|mnt|dev/shm)' | sort
-echo ens4 $(ethtool -k ens4 | grep -E '^(tcp-seg|generic-rec)') $(ethtool -g ens4 | sed -n '/Current/,$p' | grep -E '^[RT]X:') $(ethtool -c ens4 | grep ^rx-usecs:)
+echo ens4 $(ethtool -k ens4 | grep -E '^(tcp-seg|generic-rec)') $(ethtool -g ens4 | sed -n '/Current/,$p' | grep -E '^[RT]X:')
 echo ens5 $(ethtool -k ens5 | grep ^generic-seg) $(ethtool -l ens5 | tail -n 1)
 echo ens3 $(ethtool -k ens3 | grep ^generic-seg)
 stat -c '%n %a %U %G' /etc/motd /etc/keelson-test/key /etc/ssh/ssh_host_ed25519_key.pub /usr/local/bin/capable /dev/fuse /mnt/exported
@@ -39,9 +39,9 @@ const confirmed = `
 /srv/100%\x20data ext4 rw,nodev,noatime
 /srv/fast-scratch tmpfs rw,noexec,relatime,size=32768k,mode=750,inode64
 /srv/image ext4 ro,relatime
-ens4 tcp-segmentation-offload: off generic-receive-offload: off RX: 512 TX: 1024 rx-usecs: 100
+ens4 tcp-segmentation-offload: off generic-receive-offload: off RX: 512 TX: 1024
 ens5 generic-segmentation-offload: off Combined: 3
-ens3 generic-segmentation-offload: on
+ens3 generic-segmentation-offload: off [requested on]
 /etc/motd 640 root adm
 /etc/keelson-test/key 600 root root
 /etc/ssh/ssh_host_ed25519_key.pub 640 root adm

@@ -57,16 +57,16 @@ spec:
 #   hint: a template sees .Node.Name and .Node.Labels; text to be taken as it is goes in content
 # f:17:18: error: spec.files[11].template: bad template:1: function "now" not defined
 #   hint: a template sees .Node.Name and .Node.Labels; text to be taken as it is goes in content
-# f:18:25: error: spec.files[12].from.secretKeyRef.key: is required
-# f:18:25: warning: Secret/app is not among the inputs
+# f:18:7: warning: Secret/app is not among the inputs
 #   hint: it must be there by the time the config is applied
+# f:18:25: error: spec.files[12].from.secretKeyRef.key: is required
 # f:19:7: error: file:/a/b: it lies under /a, which a (f:6:7) declares as type File
 #   hint: only a Directory can hold other items; under a Symlink, name the real path
 # f:20:8: error: spec.files[14].path: /proc/sys/vm/swappiness is the kernel's, and cannot be replaced by a file
 #   hint: keys under /proc/sys go in sysctls
 # f:21:8: error: spec.files[15].path: the root directory cannot be managed
 # f:22:7: error: spec.files[16].path: is required
-# f:23:27: error: spec.files[17].content: the tag !!binary is not supported
+# f:23:27: error: spec.files[17].content: tags are not supported
 #   hint: remove it, or put text that starts with ! in quotes
 # f:25:17: error: spec.files[18].template: want a single value, found a mapping
 #   hint: put text that starts with { or [ in quotes

@@ -1,0 +1,617 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: nodeconfigs.keelson.dev
+spec:
+  group: keelson.dev
+  names:
+    categories:
+    - keelson
+    kind: NodeConfig
+    listKind: NodeConfigList
+    plural: nodeconfigs
+    shortNames:
+    - nc
+    singular: nodeconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.nodes
+      name: Nodes
+      type: integer
+    - jsonPath: .status.applied
+      name: Applied
+      type: integer
+    - jsonPath: .status.drifted
+      name: Drifted
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .spec.priority
+      name: Priority
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: NodeConfig declares settings for the nodes that it selects. All
+          configs that match a node stack.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says which nodes the config is for and what it sets
+              on them.
+            properties:
+              drift:
+                description: 'Drift says what happens when something else changes
+                  an item: Repair (the default) or Report.'
+                enum:
+                - Repair
+                - Report
+                type: string
+              files:
+                description: Files are files, directories and symbolic links.
+                items:
+                  description: |-
+                    File is a file, directory or symbolic link, or a path that must not exist.
+                    Missing parent directories are made, and removed again with the last item in them.
+                  properties:
+                    content:
+                      description: Content is the file's text. A File has exactly
+                        one of content, contentBase64, template and from.
+                      type: string
+                    contentBase64:
+                      description: ContentBase64 is the file's bytes, in base64.
+                      type: string
+                    from:
+                      description: From takes the content from a Secret or ConfigMap.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef names a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: Key is a key of its data.
+                              type: string
+                            name:
+                              description: Name is the object's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        secretKeyRef:
+                          description: SecretKeyRef names a key of a Secret. Its value
+                            is never shown.
+                          properties:
+                            key:
+                              description: Key is a key of its data.
+                              type: string
+                            name:
+                              description: Name is the object's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      type: object
+                    group:
+                      description: Group is a group name or id, with the same default
+                        as owner.
+                      x-kubernetes-int-or-string: true
+                    ifSymlink:
+                      description: |-
+                        IfSymlink says what to do when a File or Directory finds a symbolic link at its path:
+                        Refuse (the default), Replace the link, or Follow it and manage what it points to.
+                      enum:
+                      - Refuse
+                      - Replace
+                      - Follow
+                      type: string
+                    mode:
+                      description: |-
+                        Mode is quoted octal. Omitted, an existing path keeps its mode, a new file gets "0644" and a
+                        new directory "0755". Content from a Secret gets "0600" either way.
+                      pattern: ^[0-7]{3,4}$
+                      type: string
+                    onChange:
+                      description: OnChange happens when this item is changed or removed.
+                      properties:
+                        drain:
+                          description: Drain marks the change as one that the node's
+                            pods should not be running through.
+                          type: boolean
+                        reboot:
+                          description: Reboot marks the change as one that takes effect
+                            at the next boot.
+                          type: boolean
+                        reload:
+                          description: Reload names systemd units to reload, if they
+                            are running.
+                          items:
+                            type: string
+                          type: array
+                        restart:
+                          description: Restart names systemd units to restart, if
+                            they are running.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    owner:
+                      description: Owner is a user name or id. Omitted, an existing
+                        path keeps its owner and a new one is root's.
+                      x-kubernetes-int-or-string: true
+                    path:
+                      description: Path is absolute.
+                      type: string
+                    target:
+                      description: Target is what a Symlink points to.
+                      type: string
+                    template:
+                      description: Template is a Go template that sees .Node.Name
+                        and .Node.Labels.
+                      type: string
+                    type:
+                      description: Type is File (the default), Directory, Symlink
+                        or Absent.
+                      enum:
+                      - File
+                      - Directory
+                      - Symlink
+                      - Absent
+                      type: string
+                  required:
+                  - path
+                  type: object
+                type: array
+              mounts:
+                description: Mounts are filesystems that are mounted now and at every
+                  boot.
+                items:
+                  description: Mount is a filesystem that is mounted now and, by a
+                    systemd mount unit, at every boot.
+                  properties:
+                    after:
+                      description: After names units that this mount waits for at
+                        boot.
+                      items:
+                        type: string
+                      type: array
+                    before:
+                      description: Before names units that wait for this mount at
+                        boot, beside kubelet and the container runtime.
+                      items:
+                        type: string
+                      type: array
+                    onChange:
+                      description: OnChange happens when this item is changed or removed.
+                      properties:
+                        drain:
+                          description: Drain marks the change as one that the node's
+                            pods should not be running through.
+                          type: boolean
+                        reboot:
+                          description: Reboot marks the change as one that takes effect
+                            at the next boot.
+                          type: boolean
+                        reload:
+                          description: Reload names systemd units to reload, if they
+                            are running.
+                          items:
+                            type: string
+                          type: array
+                        restart:
+                          description: Restart names systemd units to restart, if
+                            they are running.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    optional:
+                      description: Optional skips the mount where its source device
+                        or path is missing.
+                      type: boolean
+                    options:
+                      description: Options are mount options. Changing them remounts
+                        in place.
+                      items:
+                        type: string
+                      type: array
+                    path:
+                      description: Path is the mount point. It is made if it is missing.
+                      type: string
+                    source:
+                      description: |-
+                        Source is whatever mount(8) takes: a device, UUID=, LABEL=, PARTUUID= or PARTLABEL=, an image
+                        file, server:/export, a path to bind, or a name such as tmpfs.
+                      type: string
+                    type:
+                      description: Type is the filesystem type. Omitted, it is detected.
+                        A bind mount needs none.
+                      type: string
+                  required:
+                  - path
+                  - source
+                  type: object
+                type: array
+              nics:
+                description: NICs are settings of network cards.
+                items:
+                  description: NIC sets what ethtool sets, on every card that matches.
+                    Its settings layer key by key.
+                  properties:
+                    channels:
+                      additionalProperties:
+                        description: Setting is written as an integer, or as on or
+                          off.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: 'Channels are queue counts: rx, tx, other and combined.'
+                      type: object
+                    coalesce:
+                      additionalProperties:
+                        description: Setting is written as an integer, or as on or
+                          off.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Coalesce takes the names of ethtool -C, such as
+                        rx-usecs, rx-frames and adaptive-rx.
+                      type: object
+                    driver:
+                      description: Driver narrows the match to cards with this driver.
+                      type: string
+                    features:
+                      additionalProperties:
+                        description: Setting is written as an integer, or as on or
+                          off.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: |-
+                        Features are on or off, by ethtool's short names (tso), its long names
+                        (tcp-segmentation-offload) or the kernel's (tx-tcp6-segmentation).
+                      type: object
+                    mac:
+                      description: MAC narrows the match to the card with this hardware
+                        address.
+                      type: string
+                    name:
+                      description: |-
+                        Name is an interface name or a glob. A glob that starts with a wildcard matches only
+                        physical cards, unless driver is given.
+                      type: string
+                    onChange:
+                      description: OnChange happens when this item is changed or removed.
+                      properties:
+                        drain:
+                          description: Drain marks the change as one that the node's
+                            pods should not be running through.
+                          type: boolean
+                        reboot:
+                          description: Reboot marks the change as one that takes effect
+                            at the next boot.
+                          type: boolean
+                        reload:
+                          description: Reload names systemd units to reload, if they
+                            are running.
+                          items:
+                            type: string
+                          type: array
+                        restart:
+                          description: Restart names systemd units to restart, if
+                            they are running.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    optional:
+                      description: Optional skips an exact name that is missing, where
+                        the plan would otherwise fail.
+                      type: boolean
+                    pciAddress:
+                      description: PCIAddress narrows the match to the card at this
+                        address, such as "0000:3b:00.0".
+                      type: string
+                    rings:
+                      additionalProperties:
+                        description: Setting is written as an integer, or as on or
+                          off.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: 'Rings are ring sizes: rx, rx-mini, rx-jumbo and
+                        tx.'
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+              nodeNames:
+                description: NodeNames picks nodes by name. With a selector, both
+                  must match.
+                items:
+                  type: string
+                type: array
+              nodeSelector:
+                description: NodeSelector picks nodes by label. Omitted, it picks
+                  every node.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              onChange:
+                description: OnChange happens when any item of this config is changed
+                  or removed.
+                properties:
+                  drain:
+                    description: Drain marks the change as one that the node's pods
+                      should not be running through.
+                    type: boolean
+                  reboot:
+                    description: Reboot marks the change as one that takes effect
+                      at the next boot.
+                    type: boolean
+                  reload:
+                    description: Reload names systemd units to reload, if they are
+                      running.
+                    items:
+                      type: string
+                    type: array
+                  restart:
+                    description: Restart names systemd units to restart, if they are
+                      running.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              permissions:
+                description: Permissions set the mode and owner of paths whose content
+                  is someone else's.
+                items:
+                  description: Permission sets the mode and owner of existing paths.
+                    It is not recursive.
+                  properties:
+                    group:
+                      description: Group is a group name or id. Omitted, it is left
+                        alone.
+                      x-kubernetes-int-or-string: true
+                    mode:
+                      description: Mode is quoted octal. Omitted, it is left alone.
+                      pattern: ^[0-7]{3,4}$
+                      type: string
+                    onChange:
+                      description: OnChange happens when this item is changed or removed.
+                      properties:
+                        drain:
+                          description: Drain marks the change as one that the node's
+                            pods should not be running through.
+                          type: boolean
+                        reboot:
+                          description: Reboot marks the change as one that takes effect
+                            at the next boot.
+                          type: boolean
+                        reload:
+                          description: Reload names systemd units to reload, if they
+                            are running.
+                          items:
+                            type: string
+                          type: array
+                        restart:
+                          description: Restart names systemd units to restart, if
+                            they are running.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    optional:
+                      description: Optional skips a path that is missing, where the
+                        plan would otherwise fail.
+                      type: boolean
+                    owner:
+                      description: Owner is a user name or id. Omitted, it is left
+                        alone.
+                      x-kubernetes-int-or-string: true
+                    path:
+                      description: Path is absolute, and may be a shell glob. A wildcard
+                        does not match a leading dot.
+                      type: string
+                  required:
+                  - path
+                  type: object
+                type: array
+              priority:
+                description: |-
+                  Priority decides between configs that set one item: the higher wins. At equal priority a
+                  config with nodeNames beats one with a selector, which beats one with neither.
+                format: int32
+                type: integer
+              sysctls:
+                additionalProperties:
+                  description: Value is written as a string, or as an integer of any
+                    size.
+                  x-kubernetes-int-or-string: true
+                description: |-
+                  Sysctls maps kernel parameters to values. Keys are spelt as in sysctl.d: with dots or slashes,
+                  with globs, and with a leading dash for a key that is skipped where it is missing.
+                type: object
+              unmanaged:
+                description: 'Unmanaged lists item ids to leave alone: inherited items,
+                  or single matches of a glob.'
+                items:
+                  type: string
+                type: array
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is written by the controller.
+            properties:
+              accepted:
+                description: Accepted names the NodeRevision that holds the config's
+                  last valid version, which is the one in force.
+                type: string
+              applied:
+                description: Applied counts those of them that have applied it.
+                format: int32
+                type: integer
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              drifted:
+                description: Drifted counts those on which an item of this config
+                  is not as declared, and is not being repaired.
+                format: int32
+                type: integer
+              failed:
+                description: Failed counts those that could not apply their revision.
+                format: int32
+                type: integer
+              nodes:
+                description: Nodes counts the nodes that the version in force picks.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status is about.
+                format: int64
+                type: integer
+              warnings:
+                description: Warnings are findings that do not stop the config.
+                items:
+                  type: string
+                maxItems: 10
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

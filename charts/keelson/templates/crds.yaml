@@ -1,0 +1,5 @@
+{{- if .Values.crds.install }}
+{{- range $path, $_ := .Files.Glob "crd/*.yaml" }}
+{{ $.Files.Get $path }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,71 @@
+{{- if .Values.rbac.create }}
+{{- $agent := list . "agent" }}
+{{- $controller := list . "controller" -}}
+# RBAC cannot say "only its own". The admission policy does that for the one write.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "keelson.name" $agent }}
+rules:
+  - {apiGroups: [keelson.dev], resources: [nodestates], verbs: [list, watch]}
+  - {apiGroups: [keelson.dev], resources: [nodestates/status], verbs: [patch]}
+  - {apiGroups: [keelson.dev], resources: [noderevisions], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "keelson.name" $controller }}
+rules:
+  - {apiGroups: [keelson.dev], resources: [nodeconfigs], verbs: [list, watch]}
+  - {apiGroups: [keelson.dev], resources: [nodeconfigs/status], verbs: [update]}
+  - {apiGroups: [keelson.dev], resources: [noderevisions], verbs: [list, watch, create, delete]}
+  - {apiGroups: [keelson.dev], resources: [nodestates], verbs: [list, watch, create, patch, delete]}
+  # The patch takes off the startup taint.
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodeconfigs.keelson.dev], verbs: [get]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  # These check who asks for the metrics.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "keelson.metadata" $controller }}
+rules:
+  - {apiGroups: [""], resources: [secrets, configmaps], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [keelson-controller], verbs: [get, update]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- range $binding := list (list "ClusterRole" $agent) (list "ClusterRole" $controller) (list "Role" $controller) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ first $binding }}Binding
+metadata:
+  name: {{ include "keelson.name" (last $binding) }}
+  {{- if eq (first $binding) "Role" }}
+  namespace: {{ $.Release.Namespace | quote }}
+  {{- end }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ first $binding }}, name: {{ include "keelson.name" (last $binding) }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "keelson.serviceAccount" (last $binding) }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "keelson.name" (list . "metrics-reader") }}
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}
+{{- with .Values.metrics.readers }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "keelson.name" (list $ "metrics-reader") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "keelson.name" (list $ "metrics-reader") }}}
+subjects:
+  {{- range . }}
+  - {kind: ServiceAccount, name: {{ quote .name }}, namespace: {{ quote .namespace }}}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,141 @@
+//go:build linux
+
+// Package agent keeps one node at the revision that its NodeState names, with the engine that the
+// command line uses. Repairs depend on the state folder alone, and go on while the cluster is away.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/engine"
+	"keelson.dev/keelson/internal/seal"
+)
+
+// Agent is the agent of one node.
+type Agent struct {
+	Client *Client
+	// NewEngine returns an engine for the host. Applies and repairs each have one, and share its lock.
+	NewEngine func() *engine.Engine
+	Log       *slog.Logger
+
+	engine          *engine.Engine
+	private, public []byte
+
+	attempt attempt
+	// status is what the cluster should be told, and told what it last was, about which version of the object.
+	status, told v1.NodeStateStatus
+	toldOf       string
+	uid          types.UID
+
+	// stale says that a repair or drift has been seen since the host was last surveyed.
+	stale    atomic.Bool
+	repairs  atomic.Int64
+	surveyed time.Time
+}
+
+// Run works until the context ends. It finishes a transaction that is under way, and undoes nothing.
+func (a *Agent) Run(ctx context.Context) (err error) {
+	a.engine = a.NewEngine()
+	if a.private, err = a.engine.Store.Key(seal.NewKey); err == nil {
+		a.public, err = seal.PublicKey(a.private)
+	}
+	if err != nil {
+		return fmt.Errorf("read this host's key: %w", err)
+	}
+	var repairing sync.WaitGroup
+	defer repairing.Wait()
+	repairing.Go(func() { a.keepRepairing(ctx) })
+
+	wake, tick := make(chan struct{}, 1), time.NewTicker(time.Second)
+	defer tick.Stop()
+	latest := a.Client.watch(ctx, func() {
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	})
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-wake:
+		case <-tick.C:
+		}
+		// With no NodeState there is no order, and the host stays as it is.
+		if state := latest(); state != nil {
+			a.sync(ctx, state)
+		}
+	}
+}
+
+func (a *Agent) sync(ctx context.Context, state *v1.NodeState) {
+	if state.UID != a.uid {
+		a.uid, a.attempt, a.status = state.UID, attempt{}, *state.Status.DeepCopy()
+	}
+	if a.attempt.due(state.Generation, a.engine.Now()) {
+		a.try(ctx, state)
+	}
+	a.deriveStatus(ctx, state)
+	known := &state.Status
+	if state.ResourceVersion == a.toldOf {
+		known = &a.told // The watch has not shown the last write yet.
+	}
+	if equality.Semantic.DeepEqual(known, &a.status) {
+		return
+	}
+	if err := a.Client.report(ctx, state, &a.status); err == nil {
+		a.told, a.toldOf = *a.status.DeepCopy(), state.ResourceVersion
+	} else if ctx.Err() == nil {
+		a.Log.Warn("cannot report to the cluster", "error", err)
+		pause(ctx, 3*time.Second)
+	}
+}
+
+// keepRepairing watches the host. If a keelson watch is running there already, that does the repairs.
+func (a *Agent) keepRepairing(ctx context.Context) {
+	for said := ""; ctx.Err() == nil; pause(ctx, 5*time.Second) {
+		if err := a.NewEngine().Watch(ctx, observer{a}); err != nil && err.Error() != said {
+			said = err.Error()
+			a.Log.Warn("not watching for drift", "error", err)
+		}
+	}
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}
+
+// observer logs what the watch does, by id only.
+type observer struct{ *Agent }
+
+func (observer) Watching(int, int) {}
+
+func (o observer) Repaired(result *engine.Result) {
+	for _, change := range result.Changes {
+		o.Log.Info("repaired", "id", change.ID)
+	}
+	o.repairs.Add(int64(len(result.Changes)))
+	o.stale.Store(true)
+}
+
+func (o observer) Drifted(change *engine.Planned) {
+	o.Log.Info("drifted, and only reported", "id", change.ID)
+	o.stale.Store(true)
+}
+
+func (o observer) Trouble(id, message string) {
+	o.Log.Warn("cannot repair", "id", id, "cause", message)
+	o.stale.Store(true)
+}

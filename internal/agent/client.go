@@ -1,0 +1,81 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	v1 "keelson.dev/keelson/api/v1"
+)
+
+const requestTimeout = 15 * time.Second
+
+// Client makes the three requests that an agent is allowed.
+type Client struct {
+	rest *rest.RESTClient
+	node string
+}
+
+// NewClient returns a client that takes its token and CA from a service account's folder.
+func NewClient(server, credentials, node string) (*Client, error) {
+	scheme := runtime.NewScheme()
+	v1.AddToScheme(scheme)
+	client, err := rest.RESTClientFor(&rest.Config{
+		Host: server, APIPath: "/apis", BearerTokenFile: credentials + "/token", UserAgent: "keelson-agent",
+		TLSClientConfig: rest.TLSClientConfig{CAFile: credentials + "/ca.crt"},
+		ContentConfig: rest.ContentConfig{
+			GroupVersion: new(v1.GroupVersion()), NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
+		},
+	})
+	return &Client{client, node}, err
+}
+
+// watch follows the node's own NodeState, and returns a function that gives the latest, or nil.
+func (c *Client) watch(ctx context.Context, changed func()) func() *v1.NodeState {
+	states, controller := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(c.rest, "nodestates", "", fields.OneTermEqualSelector("metadata.name", c.node)),
+		ObjectType:    &v1.NodeState{},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: func(any) { changed() }, UpdateFunc: func(_, _ any) { changed() }},
+	})
+	go controller.RunWithContext(ctx)
+	return func() *v1.NodeState {
+		object, _, _ := states.GetByKey(c.node)
+		state, _ := object.(*v1.NodeState)
+		return state
+	}
+}
+
+// revision fetches a revision, and checks that it is whole.
+func (c *Client) revision(ctx context.Context, name string) (*v1.NodeRevisionSpec, error) {
+	var revision v1.NodeRevision
+	if err := c.rest.Get().Resource("noderevisions").Name(name).Timeout(requestTimeout).Do(ctx).Into(&revision); err != nil {
+		return nil, waitError{fmt.Errorf("fetch the revision: %w", err)}
+	}
+	if actual, _ := revision.Spec.Name(); actual != name || revision.Spec.Format != v1.RevisionFormat {
+		return nil, fmt.Errorf("revision %s is not what its name says: upgrade this agent and the CRDs, or, if it was edited, delete it", name)
+	}
+	return &revision.Spec, nil
+}
+
+// report replaces the status, unless the object has been made anew, with generations of its own.
+func (c *Client) report(ctx context.Context, state *v1.NodeState, status *v1.NodeStateStatus) error {
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "test", "path": "/metadata/uid", "value": state.UID},
+		{"op": "add", "path": "/status", "value": status},
+	})
+	if err != nil {
+		return err
+	}
+	return c.rest.Patch(types.JSONPatchType).Resource("nodestates").Name(c.node).SubResource("status").
+		Body(patch).Timeout(requestTimeout).Do(ctx).Error()
+}

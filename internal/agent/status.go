@@ -1,0 +1,124 @@
+//go:build linux
+
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/engine"
+	"keelson.dev/keelson/internal/store"
+)
+
+// The watch says when something goes wrong, but not when it comes right again, or when a watch of the
+// host's own does the repairs. So the host is surveyed at these intervals too.
+const (
+	surveyUnwell = 5 * time.Second
+	surveyWell   = 5 * time.Minute
+)
+
+// deriveStatus is the one place that works out the phase and the conditions.
+func (a *Agent) deriveStatus(ctx context.Context, state *v1.NodeState) {
+	s, now := &a.status, a.engine.Now()
+	pause, _ := a.engine.Store.Paused(now) // A pause that cannot be read stops every change too.
+	interval := surveyWell
+	if pause != nil || s.Phase == v1.PhasePaused || s.Drifted > 0 {
+		interval = surveyUnwell
+	}
+	if a.stale.Swap(false) || now.Sub(a.surveyed) > interval {
+		if err := a.survey(ctx, pause != nil); err != nil && ctx.Err() == nil {
+			a.Log.Warn("cannot survey the host", "error", err)
+		}
+		a.surveyed = now
+	}
+	s.PublicKey, s.Repairs = a.public, s.Repairs+a.repairs.Swap(0)
+
+	condition, message := v1.Ready, ""
+	switch s.Phase = v1.PhaseApplied; {
+	case a.attempt.waits():
+		s.Phase, condition, message = v1.PhaseWaiting, v1.Reconciling, a.attempt.err.Error()
+	case a.attempt.err != nil:
+		s.Phase, condition, message = v1.PhaseFailed, v1.Stalled, a.attempt.err.Error()
+	case len(s.Items) > 0:
+		item := s.Items[0]
+		if message = fmt.Sprintf("%s is %s: %s", item.ID, item.State, item.Message); s.Drifted > 0 {
+			s.Phase = v1.PhaseDrifted
+		}
+	case len(s.Orphans) > 0:
+		message = "config " + s.Orphans[0] + " went with its CRD, and stays on the host until one with that name is created"
+	}
+	if pause != nil {
+		s.Phase, message = v1.PhasePaused, "this host is "+pause.String()
+	}
+	s.Mark(state.Generation, condition, string(s.Phase), message, metav1.NewTime(now))
+}
+
+// survey finds what is not as declared and will not be repaired at once.
+func (a *Agent) survey(ctx context.Context, paused bool) error {
+	session, err := a.engine.Read(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	request, err := session.Current()
+	if err != nil || request.Desired.Assignment == nil {
+		return err
+	}
+	_, troubles, err := a.engine.Store.Watch()
+	plan := session.Plan(ctx, request)
+	items := unwell(request.Desired, session.State, plan, troubles, paused)
+
+	s := &a.status
+	s.Resources, s.Drifted, s.RebootDue, s.Orphans = int32(plan.Resources), int32(len(items)), len(session.PendingReboot()) > 0, nil
+	for _, hold := range request.Desired.Assignment.Holds {
+		items = append(items, v1.ItemStatus{ID: hold.Kind + ":" + hold.Key, Config: hold.Config, State: v1.ItemHeld, Message: hold.Reason})
+	}
+	s.Items = items[:min(len(items), v1.MaxListed)]
+	for i := range s.Items {
+		s.Items[i].ID, s.Items[i].Message = v1.Clip(s.Items[i].ID), v1.Clip(s.Items[i].Message)
+	}
+	for _, c := range request.Desired.Assignment.Configs {
+		if c.Orphan && len(s.Orphans) < v1.MaxListed {
+			s.Orphans = append(s.Orphans, c.Name)
+		}
+	}
+	return err
+}
+
+func unwell(desired *config.Desired, state *store.State, plan *engine.Result, troubles []store.Trouble, paused bool) []v1.ItemStatus {
+	found := map[string]v1.ItemStatus{}
+	owners := map[string]string{}
+	for _, change := range plan.Changes {
+		owners[change.ID] = change.Config
+		if paused {
+			found[change.ID] = v1.ItemStatus{State: v1.ItemDrifted, Message: "the host is paused"}
+		} else if slices.ContainsFunc(desired.Configs, func(c *config.Config) bool { return c.Name == change.Config && c.Spec.Drift == v1.DriftReport }) {
+			found[change.ID] = v1.ItemStatus{State: v1.ItemDrifted, Message: "its config only reports drift"}
+		}
+	}
+	for _, t := range troubles {
+		if found[t.ID] = (v1.ItemStatus{State: v1.ItemFailing, Message: t.Error}); t.Error == "" {
+			found[t.ID] = v1.ItemStatus{State: v1.ItemContested, Message: "another program keeps changing it"}
+		}
+		if record := state.Records[t.ID]; record != nil {
+			owners[t.ID] = record.Config
+		}
+	}
+	for _, problem := range plan.Problems {
+		found[problem.ID], owners[problem.ID] = v1.ItemStatus{State: v1.ItemFailing, Message: problem.Message}, problem.Config
+	}
+	var items []v1.ItemStatus
+	for id, item := range found {
+		item.ID, item.Config = id, owners[id]
+		items = append(items, item)
+	}
+	slices.SortFunc(items, func(a, b v1.ItemStatus) int { return cmp.Compare(a.ID, b.ID) })
+	return items
+}

@@ -1,0 +1,78 @@
+// Package controller is the cluster's half of Keelson.
+package controller
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/controller/fleet"
+	"keelson.dev/keelson/internal/controller/taint"
+)
+
+// Options are the controller's settings.
+type Options struct {
+	fleet.Options
+	MetricsAddress, HealthAddress string
+	// MetricsCertificates is a folder with tls.crt and tls.key. With none, a certificate is made at start.
+	MetricsCertificates string
+}
+
+// Run works until the context ends, or the lead is lost.
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	scheme := runtime.NewScheme()
+	v1.AddToScheme(scheme)
+	if err := corev1.AddToScheme(scheme); err != nil {
+		return err
+	}
+	own := map[string]cache.Config{options.Namespace: {}}
+	mgr, err := manager.New(cluster, manager.Options{
+		Scheme: scheme, HealthProbeBindAddress: options.HealthAddress,
+		LeaderElection: true, LeaderElectionID: "keelson-controller", LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
+		Metrics: server.Options{
+			BindAddress: options.MetricsAddress, CertDir: options.MetricsCertificates,
+			SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
+		},
+		Cache: cache.Options{
+			DefaultTransform: trim,
+			ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: {Namespaces: own}, &corev1.ConfigMap{}: {Namespaces: own}},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping),
+		fleet.Add(mgr, options.Options), taint.Add(mgr),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// trim keeps out of the cache what is large and never read.
+func trim(object any) (any, error) {
+	if meta, ok := object.(metav1.Object); ok {
+		meta.SetManagedFields(nil)
+	}
+	switch o := object.(type) {
+	case *corev1.Node:
+		o.Annotations, o.Status = nil, corev1.NodeStatus{}
+	case *corev1.Secret:
+		if o.Annotations = nil; o.Type == "helm.sh/release.v1" {
+			o.Data = nil
+		}
+	}
+	return object, nil
+}

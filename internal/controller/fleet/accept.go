@@ -1,0 +1,163 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/finding"
+)
+
+// version is one version of one config, compiled.
+type version struct {
+	*config.Config
+	findings finding.List
+	// stored keeps the version for when an edit makes the config invalid.
+	stored *revision
+	// digest is equal for versions that come to the same on a node.
+	digest string
+	// references holds the ids of the Secrets and ConfigMaps that it names.
+	references []string
+}
+
+// revision is a NodeRevision that should exist.
+type revision struct {
+	name string
+	size int
+	spec *v1.NodeRevisionSpec
+}
+
+func newRevision(spec *v1.NodeRevisionSpec) *revision {
+	spec.Format = v1.RevisionFormat
+	name, size := spec.Name()
+	return &revision{name, size, spec}
+}
+
+func newVersion(c *config.Config, findings finding.List) *version {
+	assigned := c.Assigned()
+	assigned.Leaving = false
+	v := &version{Config: c, findings: findings, digest: newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{assigned}}).name}
+	for _, ref := range c.References() {
+		v.references = append(v.references, ref.ID())
+	}
+	slices.Sort(v.references)
+	v.references = slices.Compact(v.references)
+	return v
+}
+
+func (p *planner) compile(name string, spec *v1.NodeConfigSpec) *version {
+	v := newVersion(config.Compile(name, spec, p.Kinds))
+	v.stored = newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{{Name: name, Spec: *spec}}})
+	if v.stored.size > v1.MaxObjectBytes {
+		v.findings.Errorf(finding.Position{}, "it takes %d KiB, and the limit is %d: ship large files as packages", v.stored.size>>10, v1.MaxObjectBytes>>10)
+	}
+	return v
+}
+
+// standing is how one NodeConfig stands in a pass.
+type standing struct {
+	object *v1.NodeConfig
+	// inForce is the spec if that is valid, and else the last valid version, or nil.
+	inForce *version
+	// stalled is why the config needs a person.
+	reason, stalled string
+	warnings        []string
+
+	nodes, applied, drifted, failed int32
+	// failure is what the first failed node says, and waiting names a node that has yet to apply.
+	failure, waiting string
+}
+
+func (s *standing) stall(reason, format string, args ...any) {
+	if s.reason == "" {
+		s.reason, s.stalled = reason, fmt.Sprintf(format, args...)
+	}
+}
+
+// accept decides which version of a config is in force.
+func (p *planner) accept(w *world, object *v1.NodeConfig) *standing {
+	s := &standing{object: object}
+	latest := p.versions.get(fmt.Sprint(object.UID, "/", object.Generation), func() *version { return p.compile(object.Name, &object.Spec) })
+	var faults []string
+	for _, f := range latest.findings {
+		text := strings.TrimPrefix(f.Field+": "+f.Message, ": ")
+		if f.Hint != "" {
+			text += " (" + f.Hint + ")"
+		}
+		if f.Severity == finding.Error {
+			faults = append(faults, text)
+		} else {
+			s.warnings = append(s.warnings, text)
+		}
+	}
+	reason := "Invalid"
+	for _, item := range latest.Items {
+		if missing := (&config.Set{Data: w.data}).Missing(item); missing != "" && latest.findings.Err() == nil {
+			reason, faults = "MissingReference", append(faults, fmt.Sprintf("%s: %s in namespace %s", item.ID(), missing, p.Namespace))
+		}
+	}
+	if warning := weakSecretScope(latest); warning != "" {
+		s.warnings = slices.Insert(s.warnings, 0, warning)
+	}
+	if len(faults) == 0 {
+		s.inForce, p.accepted.now[object.UID] = latest, latest
+		return s
+	}
+	s.stall(reason, "nodes keep what they have of this config: %s", strings.Join(faults, "; "))
+	// What this process accepted last may be newer than the status in its cache.
+	if s.inForce = p.accepted.get(object.UID, func() *version { return p.lastValid(w, object) }); s.inForce == nil {
+		delete(p.accepted.now, object.UID)
+	}
+	return s
+}
+
+func (p *planner) lastValid(w *world, object *v1.NodeConfig) *version {
+	stored := w.revisions[object.Status.Accepted]
+	if stored == nil || len(stored.Spec.Configs) != 1 {
+		return nil
+	}
+	v := p.compile(object.Name, &stored.Spec.Configs[0].Spec)
+	if v.stored.name != stored.Name || v.findings.Err() != nil {
+		return nil
+	}
+	return v
+}
+
+// weakSecretScope warns of a Secret that any node could get by giving itself a label.
+func weakSecretScope(v *version) string {
+	if v.Rank.Scope != config.ScopeLabel || !slices.ContainsFunc(v.references, func(id string) bool { return strings.HasPrefix(id, config.KindSecret+"/") }) {
+		return ""
+	}
+	for key := range v.Spec.NodeSelector.MatchLabels {
+		if !kubeletCanSet(key) {
+			return ""
+		}
+	}
+	for _, e := range v.Spec.NodeSelector.MatchExpressions {
+		if (e.Operator == metav1.LabelSelectorOpIn || e.Operator == metav1.LabelSelectorOpExists) && !kubeletCanSet(e.Key) {
+			return ""
+		}
+	}
+	return "a Secret is scoped only by labels that a kubelet can give itself, so any node could obtain it: " +
+		"use nodeNames, or a label under node-restriction.kubernetes.io/"
+}
+
+// kubeletCanSet follows the NodeRestriction admission plugin, which keeps a kubelet from most labels
+// under kubernetes.io and k8s.io, and from no others.
+func kubeletCanSet(key string) bool {
+	domain, _, hasDomain := strings.Cut(key, "/")
+	under := func(parent string) bool {
+		return hasDomain && (domain == parent || strings.HasSuffix(domain, "."+parent))
+	}
+	return !under("kubernetes.io") && !under("k8s.io") || under("kubelet.kubernetes.io") || under("node.kubernetes.io") ||
+		slices.Contains([]string{
+			"kubernetes.io/hostname", "kubernetes.io/arch", "kubernetes.io/os",
+			"beta.kubernetes.io/instance-type", "beta.kubernetes.io/arch", "beta.kubernetes.io/os",
+			"topology.kubernetes.io/zone", "topology.kubernetes.io/region",
+			"failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
+		}, key)
+}

@@ -1,0 +1,86 @@
+//go:build linux
+
+package engine
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+
+	"keelson.dev/keelson/internal/host"
+)
+
+// An original belongs to a thing, and not to its name. This file deals with things that get another name,
+// and with names that come to mean another thing.
+
+// followMoves gives a new id to the record of a link that was renamed, or of a path whose directory has
+// been replaced by a symbolic link. It returns the new ids.
+func (t *transaction) followMoves(x *expansion, ids []string, failed map[string]bool) (moved []string) {
+	var paths host.Paths
+	for _, id := range ids {
+		if x.targets[id] != nil {
+			continue
+		}
+		name, key, _ := strings.Cut(id, ":")
+		record, d, now := t.record(id), t.drivers[name], key
+		if record == nil || d == nil || failed[itemOf(id, record)] {
+			continue
+		}
+		if mover, ok := d.Driver.(Mover); ok {
+			now = mover.Moved(key, record.Memo)
+		} else if resolved, err := paths.Parent(key); d.Layout() == InTree && err == nil {
+			now = resolved
+		}
+		if to := name + ":" + now; t.record(to) == nil || t.record(to).Gone != 0 && to != id {
+			t.updates[to], t.updates[id], t.moved[to] = record, nil, d.Layout() == InTree
+			moved = append(moved, to)
+		}
+	}
+	return moved
+}
+
+// mountPoints returns the set of the host's mount points.
+func mountPoints() map[string]bool {
+	points := map[string]bool{}
+	_, _ = mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { // With no /proc, all is one filesystem.
+		points[m.Mountpoint] = true
+		return true, false
+	})
+	return points
+}
+
+// checkHolder makes sure that a path is still the one whose original is on record, where someone else has
+// mounted, unmounted or linked something above it. It is if it holds what Keelson wrote.
+func (t *transaction) checkHolder(s *step, x *expansion) {
+	if s.driver.Layout() != InTree || s.held || s.later != "" || s.Released != "" {
+		return
+	}
+	for s.under = s.Key; s.under != "/" && !x.mounts[s.under]; {
+		s.under = s.under[:max(1, strings.LastIndexByte(s.under, '/'))]
+	}
+	old := s.Record
+	if old == nil || old.Under == s.under && !t.moved[s.id] {
+		return
+	}
+	if s.From[Content] != "" && checksum(s.From, old.Managed) == old.Wrote {
+		return
+	}
+	if unmounted := !t.moved[s.id] && !x.mounts[old.Under]; unmounted && s.target != nil && s.target.declared() {
+		s.Err = fmt.Errorf("it was on the filesystem at %s, which is not mounted: mount that, or remove the item and declare it again", old.Under)
+	} else if unmounted && s.target != nil {
+		s.held = true
+	} else {
+		s.target, s.From, s.Err, s.Missing, t.moved[s.id] = nil, nil, nil, nil, false
+		s.Release("the path no longer leads to what Keelson changed, so that cannot be restored; the history keeps a copy of its original")
+	}
+}
+
+// checksum sums the values of the given fields, whose names are joined by commas.
+func checksum(values Fields, fields string) (sum uint32) {
+	for field := range strings.SplitSeq(fields, ",") {
+		sum = crc32.Update(sum+1, crc32.IEEETable, []byte(values[field]))
+	}
+	return sum
+}
