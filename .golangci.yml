@@ -28,6 +28,8 @@ linters:
         - (*github.com/jsimonetti/rtnetlink/v2.Conn).Close
     exhaustive:
       default-signifies-exhaustive: true
+    misspell:
+      ignore-rules: [exportfs]
     nolintlint:
       require-explanation: true
       require-specific: true

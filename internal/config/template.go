@@ -61,7 +61,7 @@ func render(text string, node Node, strict bool, steps *int) (string, error) {
 	case b.err != nil:
 		return "", b.err
 	case err == nil || !strict && errors.Unwrap(failure.Err) != nil:
-		return b.out.String(), nil
+		return b.out.String(), nil //nolint:nilerr // On a real node the function may succeed.
 	}
 	return "", fmt.Errorf("bad %s", strings.TrimPrefix(err.Error(), "template: "))
 }

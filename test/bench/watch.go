@@ -67,13 +67,14 @@ func measureWatch(ctx context.Context, h *host, files int) error {
 }
 
 func startWatch(ctx context.Context, w workload) (stop func(), err error) {
-	more := "apiVersion: keelson.dev/v1\nkind: NodeConfig\nmetadata: {name: more}\nspec:\n" +
-		"  nics: [{name: \"card*\", features: {tso: off}}]\n  mounts:\n"
+	var more strings.Builder
+	more.WriteString("apiVersion: keelson.dev/v1\nkind: NodeConfig\nmetadata: {name: more}\nspec:\n" +
+		"  nics: [{name: \"card*\", features: {tso: off}}]\n  mounts:\n")
 	for i := range mounts {
-		more += "  - {path: " + mountPoint(i) + ", source: tmpfs, type: tmpfs}\n"
+		fmt.Fprintf(&more, "  - {path: %s, source: tmpfs, type: tmpfs}\n", mountPoint(i))
 	}
 	commands, err := keelson(w)
-	if err = errors.Join(err, os.WriteFile("more.yaml", []byte(more), 0o644)); err == nil {
+	if err = errors.Join(err, os.WriteFile("more.yaml", []byte(more.String()), 0o644)); err == nil {
 		_, err = new(timings).time(ctx, [][]string{append(commands[0], "-f", "more.yaml")})
 	}
 	cmd := exec.CommandContext(ctx, "keelson", "watch", "--state-dir", w.dir+"/state")

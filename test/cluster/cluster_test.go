@@ -32,7 +32,7 @@ var programs = sync.OnceValues(func() ([]byte, error) {
 	if sandbox.Inside() {
 		return nil, nil
 	}
-	return exec.Command("../kube.sh").Output() //nolint:noctx // All the tests wait for it.
+	return exec.Command("../kube.sh").Output()
 })
 
 type cluster struct {
@@ -122,10 +122,10 @@ func (c cluster) agent(node string) (stop func(os.Signal)) {
 }
 
 // join makes a node and starts its agent.
-func (c cluster) join(name, labels string) (stop func(os.Signal)) {
+func (c cluster) join(name, labels string) {
 	c.Helper()
 	c.node(name, labels, "")
-	return c.agent(name)
+	c.agent(name)
 }
 
 // declare applies a config with kubectl.

@@ -49,10 +49,11 @@ func describe(name string, info fs.FileInfo) string {
 	}
 	buffer := make([]byte, 4096)
 	size, _ := unix.Llistxattr(name, buffer)
+	words := []string{line}
 	for _, attribute := range slices.Sorted(strings.SplitSeq(string(buffer[:max(size, 0)]), "\x00")) {
 		if size, err := unix.Lgetxattr(name, attribute, buffer); err == nil {
-			line += fmt.Sprintf(" %s=%q", attribute, buffer[:size])
+			words = append(words, fmt.Sprintf("%s=%q", attribute, buffer[:size]))
 		}
 	}
-	return line
+	return strings.Join(words, " ")
 }

@@ -155,11 +155,12 @@ func complete(c *engine.Change, kind string) {
 // a file which was deleted does not come back more open than it was.
 func fillIn(c *engine.Change, sameType bool) {
 	var model engine.Fields
-	if sameType {
+	switch {
+	case sameType:
 		model = c.From
-	} else if c.Original != nil {
+	case c.Original != nil:
 		model = c.Original
-	} else if c.Record != nil && c.Record.Original[engine.Type] == c.To[engine.Type] {
+	case c.Record != nil && c.Record.Original[engine.Type] == c.To[engine.Type]:
 		model = c.Record.Original
 	}
 	defaults := Access{"0644", strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}

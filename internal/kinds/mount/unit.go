@@ -65,7 +65,7 @@ func isSystemds(key string) bool {
 func remountSection(key string, s *Spec) string {
 	opts := slices.Concat(options{"remount"}, s.Options.flags(), s.Options.own())
 	word := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", "$$").Replace(specifiers(opts.String()))
-	return fmt.Sprintf("DefaultDependencies=no\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/mount -o \"%s\" %s\n", word, key)
+	return fmt.Sprintf("DefaultDependencies=no\n\n[Service]\nType=oneshot\nExecStart=/bin/mount -o \"%s\" %s\n", word, key)
 }
 
 // specifiers keeps systemd from expanding text.
