@@ -103,7 +103,7 @@ func (t *transaction) nextRecord(s *step) *store.Record {
 	switch {
 	case s.Missing != nil:
 		return t.goneRecord(s)
-	case s.target == nil, s.managed == "" && (s.target.Pin || old == nil && !s.runs && s.target.Purpose == ""):
+	case s.target == nil, s.managed == "" && (s.target.Pin || old == nil && !s.runs && s.target.Purpose == "" && s.Original == nil):
 		return nil
 	}
 	item := s.target.Item

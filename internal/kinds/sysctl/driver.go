@@ -57,44 +57,6 @@ func (Kind) Moved(key string, memo engine.Fields) string {
 	return k.String()
 }
 
-// inherit finds the original of a new link's key that came with Keelson's value, from the default or from
-// the boot file. With no Keelson it would have had the default's original.
-func inherit(c *engine.Change, byKey map[string]*engine.Change) {
-	k, perLink := parseLinkKey(c.Key)
-	if !perLink || c.Record != nil || c.Memo == nil || !c.Wanted(valueField) {
-		return
-	}
-	k.link = "default"
-	def := byKey[k.String()]
-	switch managed := def != nil && def.Record != nil; {
-	case managed && (c.Appeared || def.Record.Item == c.Want.Item.ID()) && (c.From[valueField] == def.From[valueField] || !c.Differs()):
-		c.Original = def.Record.Original
-	case c.Appeared && !c.Differs():
-		if value, err := read(k.String()); err == nil {
-			c.Original = engine.Fields{valueField: value}
-		}
-	}
-}
-
-// follow gives a key that is no longer declared the value that a declared one would have given it, as it
-// will at the next boot, in place of its original.
-func follow(c *engine.Change, all []*engine.Change) {
-	if _, paired := pairOf(c.Key); paired || c.Op != engine.OpSet || len(c.To) == 0 || c.Wanted(valueField) || c.Want.Pin {
-		return
-	}
-	for _, leader := range all {
-		value := leader.To[valueField]
-		if !leader.Wanted(valueField) || leader.Record != nil && leader.Record.Original[valueField] == value ||
-			!slices.ContainsFunc(sideEffects(leader.Key), func(pattern string) bool { return Matches(pattern, c.Key) }) {
-			continue
-		}
-		if strings.HasSuffix(c.Key, ".accept_redirects") {
-			value = map[bool]string{true: "1", false: "0"}[value == "0"]
-		}
-		c.Put(valueField, value)
-	}
-}
-
 func inspect(c *engine.Change) {
 	have, err := read(c.Key)
 	switch {

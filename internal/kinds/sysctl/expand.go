@@ -87,8 +87,16 @@ func isPodsKey(pattern, key string) bool {
 
 // keepCoupled saves, together with a key, the originals of the keys that writing it overwrites.
 func (k Kind) keepCoupled(env *engine.Env, item *config.Item, key string) {
-	for _, pattern := range sideEffects(key) {
-		for _, other := range slices.DeleteFunc(existing(pattern), func(other string) bool { return unalias(other) == key }) {
+	patterns, all := sideEffects(key), ""
+	// Links take a default when they appear, and so at every boot, but do not give it back with it.
+	if def, _ := parseLinkKey(key); def.link == "default" {
+		for _, changed := range append(sideEffects(key), key) {
+			patterns = append(patterns, strings.Replace(changed, ".default.", ".*.", 1))
+		}
+		all = linkKey{def.table, "all", def.setting}.String()
+	}
+	for _, pattern := range patterns {
+		for _, other := range slices.DeleteFunc(existing(pattern), func(other string) bool { return unalias(other) == key || other == all }) {
 			want := k.want(item, other)
 			if want.Pin = env.Desired.Excludes(item, other); want.Pin || !isPodsKey(pattern, other) {
 				env.Want(want)

@@ -100,6 +100,18 @@ Everything was rolled back.`)
 	})
 }
 
+func TestLinksGiveBackADefaultThatTheyTook(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		const up = "; ip addr add 10.9.9.1/24 dev $link; "
+		h.Sh("ip link add old type veth peer name theirs")
+		h.Apply("base", "sysctls: {net.ipv4.conf.default.arp_ignore: 1}")
+		h.Sh("link=old" + up + "ip link add new type veth peer name other; link=new" + up + "keelson apply -f base.yaml; " + conf + "echo 2 > theirs/arp_ignore")
+		const show = conf + "echo $(cat {default,old,new,theirs}/arp_ignore)"
+		h.Expect(show, "1 1 1 2")
+		h.Expect("keelson delete base >/dev/null; "+show, "0 0 0 2")
+	})
+}
+
 func TestALongValueIsReadWhole(t *testing.T) {
 	rig.Run(t, func(h rig.Host) {
 		const key = "/proc/sys/net/ipv4/ip_local_reserved_ports"

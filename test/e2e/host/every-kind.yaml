@@ -11,6 +11,8 @@ spec:
     net.ipv4.conf.*.rp_filter: 1
     net.ipv4.conf.ens*.log_martians: 1
     net.ipv4.ip_forward: 1
+    net.ipv4.conf.default.arp_accept: 1
+    net.ipv4.neigh.default.unres_qlen: 6
     net.ipv4.ipfrag_high_thresh: 262144
     net.ipv4.ipfrag_low_thresh: 196608
     net.netfilter.nf_conntrack_acct: 1

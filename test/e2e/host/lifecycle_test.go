@@ -12,7 +12,7 @@ var everyKind string
 
 // everything prints all that the config could leave a trace in.
 const everything = `
-sysctl -a -r '^(vm\.(swap|dirty_[br])|kernel\.(shm|core)|net\.ipv4\.(conf|ip|tcp_wmem)|net\.netfilter\.nf_conntrack_acct)'
+sysctl -a -r '^(vm\.(swap|dirty_[br])|kernel\.(shm|core)|net\.ipv4\.(conf|neigh|ip|tcp_wmem)|net\.netfilter\.nf_conntrack_acct)'
 findmnt -rn -o TARGET,SOURCE,OPTIONS | grep -E '^/(srv|mnt|dev/shm)'
 for card in ens3 ens4 ens5; do for option in k g l c; do ethtool -$option $card 2>&1 || true; done; done
 find /etc /srv /mnt /usr/local/bin /dev/fuse \( -type d -o -type c \) -printf '%p %m %u %g\n' -o -printf '%p %y %m %u %g %s %T@ %l\n' | sort
