@@ -87,6 +87,9 @@ type NodeStateStatus struct {
 	Revision string `json:"revision,omitempty"`
 	// AppliedGeneration is the generation of the spec that was last applied.
 	AppliedGeneration int64 `json:"appliedGeneration,omitempty"`
+	// FailedConfigs names the configs that failed, where the rest of the revision could be applied without them.
+	// +kubebuilder:validation:MaxItems=50
+	FailedConfigs []string `json:"failedConfigs,omitempty"`
 	// PublicKey is what secrets are sealed to. Its private half never leaves the host.
 	// +kubebuilder:validation:MaxLength=128
 	PublicKey []byte `json:"publicKey,omitempty"`

@@ -548,6 +548,11 @@ func (in *NodeStateSpec) DeepCopy() *NodeStateSpec {
 func (in *NodeStateStatus) DeepCopyInto(out *NodeStateStatus) {
 	*out = *in
 	in.Progress.DeepCopyInto(&out.Progress)
+	if in.FailedConfigs != nil {
+		in, out := &in.FailedConfigs, &out.FailedConfigs
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.PublicKey != nil {
 		in, out := &in.PublicKey, &out.PublicKey
 		*out = make([]byte, len(*in))

@@ -7,16 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "keelson.dev/keelson/api/v1"
-	"keelson.dev/keelson/internal/config"
 	"keelson.dev/keelson/internal/engine"
 	"keelson.dev/keelson/internal/seal"
 )
@@ -25,6 +20,9 @@ import (
 type waitError struct{ error }
 
 func (e waitError) Unwrap() error { return e.error }
+
+// secretValues holds values by Secret and key.
+type secretValues = map[string]map[string][]byte
 
 // attempt is how applying one generation of the spec has gone.
 type attempt struct {
@@ -48,6 +46,8 @@ func (a *Agent) try(ctx context.Context, state *v1.NodeState) {
 	const longestWait = 5 * time.Minute
 	last, start := a.attempt, a.engine.Now()
 	result, err := a.apply(ctx, state)
+	partial, _ := errors.AsType[partialError](err)
+	a.status.FailedConfigs = partial.configs
 	if a.attempt = (attempt{generation: state.Generation, err: err, next: a.engine.Now().Add(2 * time.Second)}); a.attempt.waits() {
 		if last.err == nil || last.err.Error() != err.Error() {
 			a.Log.Info("waiting", "revision", state.Spec.Revision, "cause", err)
@@ -93,15 +93,11 @@ func (a *Agent) apply(ctx context.Context, state *v1.NodeState) (*engine.Result,
 		return nil, err
 	}
 	defer session.Close()
-	request, err := requestFor(session, state, revision, secrets)
-	if err != nil {
-		return nil, err
-	}
-	return session.Apply(context.WithoutCancel(ctx), request)
+	return applyRevision(context.WithoutCancel(ctx), session, state, revision, secrets)
 }
 
-func (a *Agent) open(state *v1.NodeState) (secrets map[string]map[string][]byte, err error) {
-	secrets = map[string]map[string][]byte{}
+func (a *Agent) open(state *v1.NodeState) (secrets secretValues, err error) {
+	secrets = secretValues{}
 	for _, secret := range state.Spec.Secrets {
 		if !bytes.Equal(secret.For, a.public) {
 			return nil, waitError{fmt.Errorf("the controller has yet to seal the Secret %s for this node", secret.Name)}
@@ -111,28 +107,4 @@ func (a *Agent) open(state *v1.NodeState) (secrets map[string]map[string][]byte,
 		}
 	}
 	return secrets, nil
-}
-
-func requestFor(session *engine.Session, state *v1.NodeState, revision *v1.NodeRevisionSpec, secrets map[string]map[string][]byte) (engine.Request, error) {
-	var set *config.Set
-	last, err := session.Stored()
-	if err == nil {
-		set, err = last.Succeed(state.Spec.Revision, revision, secrets)
-	}
-	if err != nil {
-		return engine.Request{}, err
-	}
-	// Installing the agent is no order to remove what someone applied by hand.
-	if local := slices.DeleteFunc(session.Configs(), func(name string) bool { return set.Configs[name] != nil }); len(local) > 0 {
-		return engine.Request{}, fmt.Errorf("these configs were applied on the host and the cluster lacks them: %s: "+
-			"create them with kubectl under the same names, or run keelson delete on the host", strings.Join(local, ", "))
-	}
-	labels := map[string]string{}
-	maps.Copy(labels, state.Spec.Labels)
-	request, err := session.Request(engine.Edit{Command: "agent " + state.Spec.Revision, Add: set, Prune: true, NodeName: state.Name, Labels: labels})
-	// Only a config that has changed is asked for. The others keep drift that they only report.
-	maps.DeleteFunc(request.Enforce, func(name string, _ bool) bool {
-		return last.Configs[name] != nil && reflect.DeepEqual(last.Configs[name].Spec, set.Configs[name].Spec)
-	})
-	return request, err
 }

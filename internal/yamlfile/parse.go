@@ -88,7 +88,7 @@ func (f *File) syntaxError(err error, data []byte) {
 		at.Line, at.Column = 1+bytes.Count(data[:min(load.Mark.Index, len(data))], []byte("\n")), 0
 	}
 	found := f.Findings.Errorf(at, "not valid YAML: %s", load.Message)
-	switch {
+	switch line := lineOf(data, at.Line); {
 	case load.Stage == yaml.ReaderStage:
 		found.Hintf("save the file as UTF-8 text; other bytes go in contentBase64")
 	case strings.HasPrefix(load.Message, "exceeded max depth"):
@@ -96,7 +96,11 @@ func (f *File) syntaxError(err error, data []byte) {
 	case strings.Contains(load.Message, "anchor"):
 		found.Message = "not valid YAML: an alias or anchor is wrong" // Its name may be a password.
 		found.Hintf("put a value that starts with & or * in quotes")
-	case indentedWithTab(data, at.Line):
+	case bytes.HasPrefix(line, []byte("```")):
+		found.Hintf("remove the lines of backticks, which are Markdown")
+	case bytes.ContainsRune(line, '\u00a0') || bytes.ContainsRune(lineOf(data, load.ContextMark.Line), '\u00a0') || bytes.ContainsRune(lineOf(data, at.Line-1), '\u00a0'):
+		found.Hintf("there is a no-break space here, as from a web page: make it a plain one")
+	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
 		found.Hintf("indent with spaces: YAML does not allow tabs there")
 	case load.ContextMark.Line > 0 && load.ContextMark.Line != at.Line:
 		found.Hintf("check the indentation, quotes and brackets from line %d on", load.ContextMark.Line)
@@ -105,13 +109,13 @@ func (f *File) syntaxError(err error, data []byte) {
 	}
 }
 
-func indentedWithTab(data []byte, number int) bool {
+func lineOf(data []byte, number int) []byte {
 	for line := range bytes.Lines(data) {
 		if number--; number == 0 {
-			return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t"))
+			return line
 		}
 	}
-	return false
+	return nil
 }
 
 // Position returns where a node is.

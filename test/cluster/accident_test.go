@@ -84,6 +84,13 @@ func TestOneTeamDoesNotBlockAnother(t *testing.T) {
 		c.Eventually("cat /opt/a/shared", "blue")
 		c.says("nodestate/a", "True Applied: file:/srv/shared is Held: conflict: blue and red have equal rank and disagree")
 
+		c.declare("wrong", "files: [{path: /srv/wrong, content: x}]\nsysctls: {net.ipv4.ip_default_ttl: 300}")
+		c.says("nodeconfig/wrong", `False ApplyFailed: failed on 1 of 1 nodes; a: sysctl:net.ipv4.ip_default_ttl: the kernel refuses the value "300": `+
+			"invalid argument; Everything was rolled back.")
+		c.declare("green", "files: [{path: /srv/green, content: one}]")
+		c.says("nodeconfig/green", "True Applied: applied on 1 of 1 nodes")
+		c.Expect("ls /opt/a; kubectl delete nodeconfig wrong green >/dev/null", "blue\ngreen\nred\nshared")
+
 		c.Sh(`head -c 800000 /dev/zero | tr '\0' x > big; kubectl -n keelson create configmap one --from-file big; kubectl -n keelson create configmap two --from-file big`)
 		c.declare("red", "priority: 1\nfiles: [{path: /srv/shared, content: red}]")
 		c.Eventually(files, "a/blue:two\na/shared:red")

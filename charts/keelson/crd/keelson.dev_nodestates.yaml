@@ -188,6 +188,13 @@ spec:
                   and are not being repaired.
                 format: int32
                 type: integer
+              failedConfigs:
+                description: FailedConfigs names the configs that failed, where the
+                  rest of the revision could be applied without them.
+                items:
+                  type: string
+                maxItems: 50
+                type: array
               items:
                 description: Items lists the first of those, and the items that are
                   held.

@@ -24,7 +24,7 @@ func (s *standing) count(node string, state *v1.NodeState, applied, current bool
 		condition = state.Status.Current(state.Generation)
 	}
 	switch {
-	case applied:
+	case applied, condition.Type == v1.Stalled && len(state.Status.FailedConfigs) > 0 && !slices.Contains(state.Status.FailedConfigs, s.object.Name):
 		s.applied++
 	case condition.Type == v1.Stalled:
 		s.failed++
