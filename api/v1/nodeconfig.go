@@ -26,6 +26,9 @@ type NodeConfig struct {
 	// Status is written by the controller.
 	// +kubebuilder:default={"observedGeneration":-1}
 	Status NodeConfigStatus `json:"status,omitempty,omitzero"`
+
+	// Unreadable says why the spec could not be decoded.
+	Unreadable string `json:"-"`
 }
 
 // NodeConfigList is a list of NodeConfigs.
@@ -44,6 +47,8 @@ type NodeConfigStatus struct {
 
 	// Accepted names the NodeRevision that holds the config's last valid version, which is the one in force.
 	Accepted string `json:"accepted,omitempty"`
+	// Proven names the one that holds the last version that a node applied and none failed on.
+	Proven string `json:"proven,omitempty"`
 	// Nodes counts the nodes that the version in force picks.
 	// +optional
 	Nodes int32 `json:"nodes"`
@@ -69,6 +74,8 @@ type NodeConfigSpec struct {
 	NodeNames []string `json:"nodeNames,omitempty"`
 	// Priority decides between configs that set one item: the higher wins. At equal priority a
 	// config with nodeNames beats one with a selector, which beats one with neither.
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	Priority int32 `json:"priority,omitempty"`
 	// Drift says what happens when something else changes an item: Repair (the default) or Report.
 	Drift DriftPolicy `json:"drift,omitempty"`

@@ -51,6 +51,11 @@ type NodeRevisionSpec struct {
 	Configs []RevisionConfig `json:"configs,omitempty"`
 	// Keep names invalid configs with no valid version on record. A host keeps the version that it has.
 	Keep []string `json:"keep,omitempty"`
+	// Claimed lists the items that invalid configs would add. A config that has one of them is not removed yet,
+	// because it may be the same config under its old name.
+	Claimed []string `json:"claimed,omitempty"`
+	// RemovalSeconds is how long a host keeps a config that is no longer in its revision.
+	RemovalSeconds int64 `json:"removalSeconds,omitempty"`
 	// ConfigMaps holds, by name and key, the values that the winning items use, in base64.
 	ConfigMaps map[string]map[string]string `json:"configMaps,omitempty"`
 }
@@ -61,9 +66,6 @@ type RevisionConfig struct {
 	Name string `json:"name"`
 	// Scope is how the config picked the node, which stands for the selectors that Spec no longer has.
 	Scope string `json:"scope,omitempty"`
-	// Leaving marks a config that was deleted or no longer picks the node, during the wait before its
-	// removal. It loses to others of the same rank.
-	Leaving bool `json:"leaving,omitempty"`
 	// Spec is the NodeConfig's.
 	Spec NodeConfigSpec `json:"spec"`
 }

@@ -47,6 +47,8 @@ type NodeStateSpec struct {
 	Revision string `json:"revision"`
 	// Labels are the Node's. They are here only if the revision has a template.
 	Labels map[string]string `json:"labels,omitempty"`
+	// Release names orphans of the node's for which there is a config again.
+	Release []string `json:"release,omitempty"`
 	// Secrets are the values that this node's items use.
 	Secrets []SealedSecret `json:"secrets,omitempty"`
 }
@@ -65,16 +67,17 @@ type SealedSecret struct {
 
 // Phase sums up a node in a word.
 //
-// +kubebuilder:validation:Enum=Waiting;Applied;Drifted;Paused;Failed
+// +kubebuilder:validation:Enum=Waiting;Applied;Removing;Drifted;Paused;Failed
 type Phase string
 
 // The phases.
 const (
-	PhaseWaiting Phase = "Waiting"
-	PhaseApplied Phase = "Applied"
-	PhaseDrifted Phase = "Drifted"
-	PhasePaused  Phase = "Paused"
-	PhaseFailed  Phase = "Failed"
+	PhaseWaiting  Phase = "Waiting"
+	PhaseApplied  Phase = "Applied"
+	PhaseRemoving Phase = "Removing"
+	PhaseDrifted  Phase = "Drifted"
+	PhasePaused   Phase = "Paused"
+	PhaseFailed   Phase = "Failed"
 )
 
 // NodeStateStatus is what a node has.
@@ -84,11 +87,13 @@ type NodeStateStatus struct {
 	// Phase sums up the conditions.
 	Phase Phase `json:"phase,omitempty"`
 	// Revision names the NodeRevision that was last applied.
+	// +kubebuilder:validation:MaxLength=253
 	Revision string `json:"revision,omitempty"`
 	// AppliedGeneration is the generation of the spec that was last applied.
 	AppliedGeneration int64 `json:"appliedGeneration,omitempty"`
 	// FailedConfigs names the configs that failed, where the rest of the revision could be applied without them.
 	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:MaxLength=253
 	FailedConfigs []string `json:"failedConfigs,omitempty"`
 	// PublicKey is what secrets are sealed to. Its private half never leaves the host.
 	// +kubebuilder:validation:MaxLength=128
@@ -105,6 +110,7 @@ type NodeStateStatus struct {
 	// Orphans names configs that stay on the host although they went with their CRD. Creating a config
 	// with that name takes one over.
 	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:MaxLength=253
 	Orphans []string `json:"orphans,omitempty"`
 	// RebootDue says that a change waits for the next boot.
 	RebootDue bool `json:"rebootDue,omitempty"`
@@ -130,8 +136,10 @@ const (
 // ItemStatus is an item that needs attention.
 type ItemStatus struct {
 	// ID is the item's or the resource's, such as sysctl:vm.swappiness.
+	// +kubebuilder:validation:MaxLength=1000
 	ID string `json:"id"`
 	// Config names the NodeConfig that declares it.
+	// +kubebuilder:validation:MaxLength=253
 	Config string `json:"config,omitempty"`
 	// State is Drifted, Contested, Failing or Held.
 	State ItemState `json:"state"`
@@ -149,6 +157,7 @@ type ApplyStatus struct {
 	// Changes counts the resources that it changed.
 	Changes int32 `json:"changes,omitempty"`
 	// Disruption is none, restart, drain or reboot.
+	// +kubebuilder:validation:MaxLength=16
 	Disruption string `json:"disruption,omitempty"`
 	// Failed says that the host was left as it was.
 	Failed bool `json:"failed,omitempty"`

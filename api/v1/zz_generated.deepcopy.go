@@ -426,6 +426,11 @@ func (in *NodeRevisionSpec) DeepCopyInto(out *NodeRevisionSpec) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Claimed != nil {
+		in, out := &in.Claimed, &out.Claimed
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.ConfigMaps != nil {
 		in, out := &in.ConfigMaps, &out.ConfigMaps
 		*out = make(map[string]map[string]string, len(*in))
@@ -524,6 +529,11 @@ func (in *NodeStateSpec) DeepCopyInto(out *NodeStateSpec) {
 		for key, val := range *in {
 			(*out)[key] = val
 		}
+	}
+	if in.Release != nil {
+		in, out := &in.Release, &out.Release
+		*out = make([]string, len(*in))
+		copy(*out, *in)
 	}
 	if in.Secrets != nil {
 		in, out := &in.Secrets, &out.Secrets

@@ -31,6 +31,7 @@ agent:
     create: true
     # Default: RELEASE-agent.
     name: ""
+  # Holds each host's originals. Move the folder on every host before you change this.
   stateDir: /var/lib/keelson
   # The nodes that Keelson manages.
   nodeSelector:

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/config"
 	"keelson.dev/keelson/internal/engine"
 	"keelson.dev/keelson/internal/seal"
 )
@@ -31,6 +32,8 @@ type Agent struct {
 	private, public []byte
 
 	attempt attempt
+	// removal is the config that is the next to go, if any is waiting to.
+	removal *config.AssignedConfig
 	// status is what the cluster should be told, and told what it last was, about which version of the object.
 	status, told v1.NodeStateStatus
 	toldOf       string
@@ -45,7 +48,7 @@ type Agent struct {
 // Run works until the context ends. It finishes a transaction that is under way, and undoes nothing.
 func (a *Agent) Run(ctx context.Context) (err error) {
 	a.engine = a.NewEngine()
-	if a.private, err = a.engine.Store.Key(seal.NewKey); err == nil {
+	if a.private, err = a.engine.Store.Key(a.Client.node, seal.NewKey); err == nil {
 		a.public, err = seal.PublicKey(a.private)
 	}
 	if err != nil {
@@ -81,7 +84,7 @@ func (a *Agent) sync(ctx context.Context, state *v1.NodeState) {
 	if state.UID != a.uid {
 		a.uid, a.attempt, a.status = state.UID, attempt{}, *state.Status.DeepCopy()
 	}
-	if a.attempt.due(state.Generation, a.engine.Now()) {
+	if now := a.engine.Now(); a.attempt.due(state.Generation, now) || a.removalDue(now) {
 		a.try(ctx, state)
 	}
 	a.deriveStatus(ctx, state)
@@ -98,6 +101,12 @@ func (a *Agent) sync(ctx context.Context, state *v1.NodeState) {
 		a.Log.Warn("cannot report to the cluster", "error", err)
 		pause(ctx, 3*time.Second)
 	}
+}
+
+// removalDue is false after an attempt that applied nothing, which is repeated at its own pace.
+func (a *Agent) removalDue(now time.Time) bool {
+	applied := a.attempt.err == nil || len(a.status.FailedConfigs) > 0
+	return applied && a.removal != nil && !a.removal.Claimed && !now.Before(a.removal.RemoveAt)
 }
 
 // keepRepairing watches the host. If a keelson watch is running there already, that does the repairs.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/config"
 	"keelson.dev/keelson/internal/engine"
 	"keelson.dev/keelson/internal/seal"
 )
@@ -20,9 +21,6 @@ import (
 type waitError struct{ error }
 
 func (e waitError) Unwrap() error { return e.error }
-
-// secretValues holds values by Secret and key.
-type secretValues = map[string]map[string][]byte
 
 // attempt is how applying one generation of the spec has gone.
 type attempt struct {
@@ -93,11 +91,17 @@ func (a *Agent) apply(ctx context.Context, state *v1.NodeState) (*engine.Result,
 		return nil, err
 	}
 	defer session.Close()
-	return applyRevision(context.WithoutCancel(ctx), session, state, revision, secrets)
+	result, err := applyRevision(context.WithoutCancel(ctx), session, state.Name, config.Delivery{
+		Name: state.Spec.Revision, Revision: revision, Labels: state.Spec.Labels, Secrets: secrets, Release: state.Spec.Release, Now: a.engine.Now(),
+	})
+	if result != nil {
+		a.removal = result.Assignment.NextRemoval()
+	}
+	return result, err
 }
 
-func (a *Agent) open(state *v1.NodeState) (secrets secretValues, err error) {
-	secrets = secretValues{}
+func (a *Agent) open(state *v1.NodeState) (secrets map[string]map[string][]byte, err error) {
+	secrets = map[string]map[string][]byte{}
 	for _, secret := range state.Spec.Secrets {
 		if !bytes.Equal(secret.For, a.public) {
 			return nil, waitError{fmt.Errorf("the controller has yet to seal the Secret %s for this node", secret.Name)}

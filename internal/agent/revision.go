@@ -25,12 +25,13 @@ type partialError struct {
 }
 
 // applyRevision tries again without the configs that fail, so that one team does not block another.
-func applyRevision(ctx context.Context, session *engine.Session, state *v1.NodeState, revision *v1.NodeRevisionSpec, secrets secretValues) (*engine.Result, error) {
+func applyRevision(ctx context.Context, session *engine.Session, node string, d config.Delivery) (*engine.Result, error) {
 	var first error
 	var failed []string
-	for name := state.Spec.Revision; len(failed) <= v1.MaxListed; name = state.Spec.Revision + " without " + strings.Join(failed, ", ") {
+	revision := d.Revision
+	for name := d.Name; len(failed) <= v1.MaxListed; d.Name = name + " without " + strings.Join(failed, ", ") {
 		var result *engine.Result
-		request, err := requestFor(session, name, state, revision, secrets)
+		request, err := requestFor(session, node, d)
 		if err == nil {
 			result, err = session.Apply(ctx, request)
 		}
@@ -70,23 +71,23 @@ func blame(err error) map[string]bool {
 	return configs
 }
 
-func requestFor(session *engine.Session, name string, state *v1.NodeState, revision *v1.NodeRevisionSpec, secrets secretValues) (engine.Request, error) {
+func requestFor(session *engine.Session, node string, d config.Delivery) (engine.Request, error) {
 	var set *config.Set
 	last, err := session.Stored()
 	if err == nil {
-		set, err = last.Succeed(name, revision, secrets)
+		set, err = last.Succeed(d)
 	}
 	if err != nil {
 		return engine.Request{}, err
 	}
 	// Installing the agent is no order to remove what someone applied by hand.
 	if local := slices.DeleteFunc(session.Configs(), func(name string) bool { return set.Configs[name] != nil }); len(local) > 0 {
-		return engine.Request{}, fmt.Errorf("these configs were applied on the host and the cluster lacks them: %s: "+
-			"create them with kubectl under the same names, or run keelson delete on the host", strings.Join(local, ", "))
+		return engine.Request{}, waitError{fmt.Errorf("these configs were applied on the host and the cluster lacks them: %s: "+
+			"create them with kubectl under the same names, or run keelson delete on the host", strings.Join(local, ", "))}
 	}
 	labels := map[string]string{}
-	maps.Copy(labels, state.Spec.Labels)
-	request, err := session.Request(engine.Edit{Command: "agent " + name, Add: set, Prune: true, NodeName: state.Name, Labels: labels})
+	maps.Copy(labels, d.Labels)
+	request, err := session.Request(engine.Edit{Command: "agent " + d.Name, Add: set, Prune: true, NodeName: node, Labels: labels})
 	// Only a config that has changed is asked for. The others keep drift that they only report.
 	maps.DeleteFunc(request.Enforce, func(name string, _ bool) bool {
 		return last.Configs[name] != nil && reflect.DeepEqual(last.Configs[name].Spec, set.Configs[name].Spec)

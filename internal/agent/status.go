@@ -46,6 +46,10 @@ func (a *Agent) deriveStatus(ctx context.Context, state *v1.NodeState) {
 		s.Phase, condition, message = v1.PhaseWaiting, v1.Reconciling, a.attempt.err.Error()
 	case a.attempt.err != nil:
 		s.Phase, condition, message = v1.PhaseFailed, v1.Stalled, a.attempt.err.Error()
+	case a.removal != nil && a.removal.Claimed:
+		s.Phase, condition, message = v1.PhaseRemoving, v1.Reconciling, "config "+a.removal.Name+" stays while an invalid config declares some of its items"
+	case a.removal != nil:
+		s.Phase, condition, message = v1.PhaseRemoving, v1.Reconciling, "config "+a.removal.Name+" is removed at "+a.removal.RemoveAt.Format(time.RFC3339)
 	case len(s.Items) > 0:
 		item := s.Items[0]
 		if message = fmt.Sprintf("%s is %s: %s", item.ID, item.State, item.Message); s.Drifted > 0 {

@@ -29,6 +29,8 @@ type Config struct {
 	selector labels.Selector
 	onChange v1.OnChange
 	source   *yamlfile.Locator
+	// assigned is set for a config that a cluster gave the host.
+	assigned *AssignedConfig
 }
 
 // slot is the unit of layering.

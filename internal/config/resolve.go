@@ -103,7 +103,11 @@ func (r *Resolution) Render(item *Item, text string) string {
 	if r.anyNode || r.rendered > MaxRenderedBytes || r.steps > MaxRenderedSteps {
 		return ""
 	}
-	out, err := render(text, r.Node, true, &r.steps)
+	node := r.Node
+	if assigned := item.Config.assigned; assigned != nil {
+		node = NewNode(node.Name, assigned.Labels)
+	}
+	out, err := render(text, node, true, &r.steps)
 	if r.rendered += len(out); err != nil {
 		r.Errorf(item, "%v", err).Hintf("a label that may be missing is read with: index .Node.Labels \"key\" | default \"value\"")
 	} else if r.rendered > MaxRenderedBytes {

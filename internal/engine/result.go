@@ -22,6 +22,8 @@ type Result struct {
 	Changes   []*Planned
 	Notes     []Note
 	Problems  []*Problem
+	// Assignment is the one that was applied, on a host that a cluster manages.
+	Assignment *config.Assignment
 	// Actions is what follows the changes.
 	Actions v1.OnChange
 }
@@ -111,7 +113,7 @@ func DisruptionOf(actions v1.OnChange) Disruption {
 
 // survey takes what holds for the host as a round found it.
 func (r *Result) survey(x *expansion, round *round) {
-	r.Notes, r.Problems, r.Resources = round.notes, round.problems, 0
+	r.Notes, r.Problems, r.Resources, r.Assignment = round.notes, round.problems, 0, x.desired.Assignment
 	for _, t := range x.targets {
 		if t.declared() {
 			r.Resources++

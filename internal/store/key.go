@@ -9,17 +9,19 @@ import (
 
 const keyFile = "key.json"
 
-// Key returns the host's private key, which it makes the first time.
-func (s *Store) Key(generate func() ([]byte, error)) ([]byte, error) {
-	key, err := readJSON[[]byte](s.path(keyFile))
-	if !errors.Is(err, fs.ErrNotExist) {
-		return key, err
+// Key returns a node's private key, which it makes the first time. Hosts that are cloned from one disk
+// have other names, and so do not share a key.
+func (s *Store) Key(node string, generate func() ([]byte, error)) ([]byte, error) {
+	keys, err := readJSON[map[string][]byte](s.path(keyFile))
+	if keys[node] != nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return keys[node], err
 	}
-	if key, err = generate(); err == nil {
+	key, err := generate()
+	if err == nil {
 		err = s.Create()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return key, writeJSON(s.Dir, keyFile, key)
+	return key, writeJSON(s.Dir, keyFile, map[string][]byte{node: key})
 }

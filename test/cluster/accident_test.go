@@ -25,8 +25,10 @@ func TestAnAccidentIsNeverAnOrder(t *testing.T) {
 			c.Equal("after "+accident, c.Sh(untouched), before)
 		}
 
-		c.Config("base", spec)
-		c.Sh("kubectl delete nodeconfig old --wait=false; sleep 0.4; kubectl apply -f base.yaml")
+		c.Config("base", spec+"\nnodeNames: [a, b, Not_A_Name]")
+		c.Sh("kubectl delete nodeconfig old --wait=false; sleep 0.4; kubectl apply -f base.yaml; kubectl delete noderevisions --all; sleep 6")
+		c.says("nodestate/a", "False Removing: config old stays while an invalid config declares some of its items")
+		c.declare("base", spec)
 		c.says("nodeconfig/base", "True Applied: applied on 1 of 1 nodes")
 		check("a rename")
 
@@ -56,7 +58,7 @@ func TestAnAccidentIsNeverAnOrder(t *testing.T) {
 		check("a deleted Secret")
 
 		c.Sh("kubectl delete crd nodeconfigs.keelson.dev")
-		c.Eventually("grep -c -m1 'leaving every node as it is' controller.log; sleep 3", "1")
+		c.Eventually("grep -c -m1 'leaving every node as it is' controller.log; sleep 5", "1")
 		check("a deleted CRD")
 		c.Sh("kubectl delete crd nodestates.keelson.dev noderevisions.keelson.dev; kubectl apply --server-side -f charts/keelson/crd")
 		c.Eventually("kubectl get nodestates -o name 2>/dev/null | wc -l", "2")
@@ -64,8 +66,26 @@ func TestAnAccidentIsNeverAnOrder(t *testing.T) {
 		c.says("nodestate/b", "True Applied: config base went with its CRD, and stays on the host until one with that name is created")
 		check("CRDs that came back empty")
 
-		c.declare("base", "{}")
+		c.declare("base", "nodeNames: [a]")
 		c.Eventually("find /opt -type f", "")
+	})
+}
+
+func TestALabelThatGoesMissingChangesNothingAtOnce(t *testing.T) {
+	run(t, func(c cluster) {
+		c.controller()
+		c.join("a", "tier: db, rack: r1")
+		c.declare("db", `
+nodeSelector: {matchLabels: {tier: db}}
+files: [{path: /srv/tier, template: '{{ index .Node.Labels "tier" }}'}]`)
+		c.declare("rack", "files: [{path: /srv/rack, template: '{{ .Node.Labels.rack }}'}]")
+		c.Eventually(files, "a/rack:r1\na/tier:db")
+		before := c.Sh(untouched)
+		c.Sh("kubectl label node a tier-; kubectl wait nodestate/a --for=jsonpath={.status.phase}=Removing; kubectl label node a tier=db")
+		c.settled()
+		c.Sh("kubectl label node a rack-")
+		c.Eventually("kubectl get nodeconfigs -o jsonpath='{range .items[*]}{.metadata.name}={.status.conditions[0].reason} {end}'", "db=Applied rack=ApplyFailed ")
+		c.Equal("the files", c.Sh(untouched), before)
 	})
 }
 

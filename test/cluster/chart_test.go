@@ -31,7 +31,7 @@ files: [{path: /a, content: "", owner: 0, mode: "0644"}]`)
 				c.Errorf("%s (-keelson +kubectl):\n%s", name, diff)
 			}
 		}
-		for _, spec := range []string{"files: [{path: /a, content: x, mode: 0644}]", "sysctl: {}", "drift: repair", "sysctls: {vm.a: 1.5}", "sysctls: {vm.a: 18446744073692774399}"} {
+		for _, spec := range []string{"files: [{path: /a, content: x, mode: 0644}]", "sysctl: {}", "priority: 9999999999", "drift: repair", "sysctls: {vm.a: 1.5}", "sysctls: {vm.a: 18446744073692774399}"} {
 			c.Config("bad", spec)
 			c.Sh("! kubectl apply -f bad.yaml")
 		}
@@ -62,6 +62,7 @@ metrics: {tlsSecret: tls, readers: [{name: prometheus, namespace: monitoring}]}
 		c.Says("helm lint --strict charts/keelson; helm upgrade keelson charts/keelson -n keelson -f all.yaml; kubectl -n keelson get daemonsets,deployments -o yaml",
 			"image: registry.example.com/platform/keelson:2", "keelson-controller@sha256:0000", "--node-selector=kubernetes.io/os=linux,pool=a", "name: sidecar")
 		c.Says(render+"--set metrics.serviceMonitor.enabled=true,metrics.serviceMonitor.labels.release=p", "kind: ServiceMonitor", "release: p")
+		c.Says("! "+render+"--set agent.serviceAccount.name=a,controller.serviceAccount.name=a", "need different service accounts")
 		c.Says("! "+render+"--set agent.nodeSelecter.a=b", "nodeSelecter")
 		c.Expect(render+"--set rbac.create=false,agent.serviceAccount.create=false,agent.serviceAccount.name=theirs,controller.serviceAccount.create=false"+
 			" | grep -o -e '^kind: .*Role.*' -e '^kind: ServiceAccount' -e 'keelson:theirs'", "keelson:theirs")

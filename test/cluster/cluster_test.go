@@ -90,13 +90,13 @@ func (c cluster) as(tokenFile string) string {
 	return fmt.Sprintf("kubectl --kubeconfig /dev/null -s %s --certificate-authority ca.crt --token $(cat %s) ", c.server, tokenFile)
 }
 
-// controller starts one, which need not wait for the lease of the last. Removals wait 2 seconds.
+// controller starts one, which need not wait for the lease of the last. Removals wait 4 seconds.
 func (c cluster) controller() (stop func(os.Signal)) {
 	c.Helper()
 	c.Write("controller.conf", fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
 		"clusters": [{"name": "c", "cluster": {"server": %q, "certificate-authority": "/work/ca.crt"}}], "users": [{"name": "c", "user": {"token": %q}}]}`,
 		c.server, c.Sh("kubectl -n keelson delete lease --all >/dev/null; kubectl -n keelson create token keelson-controller")))
-	return c.start("controller", "exec keelson-controller --kubeconfig controller.conf --namespace keelson --quiet-period 100ms --removal-delay 2s "+
+	return c.start("controller", "exec keelson-controller --kubeconfig controller.conf --namespace keelson --quiet-period 100ms --removal-delay 4s "+
 		"--metrics-address 127.0.0.1:8443 --health-address 0")
 }
 
@@ -145,8 +145,8 @@ func (c cluster) says(object, want string) {
 // settled waits until no node has a config on its way out, and every node has applied what it should.
 func (c cluster) settled() {
 	c.Helper()
-	c.Eventually(`kubectl get nodestates -o go-template='{{ range .items }}{{ if ne (print .metadata.generation) (print .status.appliedGeneration) }}{{ .metadata.name }}{{ end }}{{ end }}'
-		kubectl get noderevisions -o json | grep '"leaving"' || true`, "")
+	c.Eventually(`kubectl get nodestates -o go-template='{{ range .items }}`+
+		`{{ if or (ne (print .metadata.generation) (print .status.appliedGeneration)) (eq (print .status.phase) "Removing") }}{{ .metadata.name }}{{ end }}{{ end }}'`, "")
 }
 
 // files prints every file that the agents manage.

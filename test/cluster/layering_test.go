@@ -61,6 +61,15 @@ func TestTheStartupTaintComesOffOnceTheNodeIsConfigured(t *testing.T) {
 			"NodeConfig ApplyFailed\nNodeState Failed")
 		c.Sh("touch /opt/a/late")
 		c.Eventually(taints+"; stat -c ' %a' /opt/a/late", "theirs 600")
+
+		c.Log("A version that fails on the others does not keep a new node out: that gets the last proven one.")
+		c.declare("base", "files: [{path: /srv/v, content: proven}]")
+		c.says("nodeconfig/base", "True Applied: applied on 1 of 1 nodes")
+		c.declare("base", "files: [{path: /srv/v, content: typo}]\nsysctls: {net.core.no_such_key: 1}")
+		c.Eventually("kubectl get nodeconfig base -o jsonpath={.status.failed}", "1")
+		c.node("b", "", "taints: [{key: startup-taint.cluster-autoscaler.kubernetes.io/keelson, effect: NoSchedule}]")
+		c.agent("b")
+		c.Eventually("kubectl get nodeconfig base -o jsonpath={.status.failed}; kubectl get node b -o yaml | sed -n '/^    key: startup/p'; echo; "+files, "2\na/v:proven\nb/v:proven")
 	})
 }
 
@@ -71,7 +80,7 @@ func TestDriftPausesAndLocalCommands(t *testing.T) {
 		c.Config("mine", "files: [{path: /srv/mine, content: mine}]")
 		c.Sh(on("a") + "keelson apply -f mine.yaml")
 		stop := c.agent("a")
-		c.says("nodestate/a", "False Failed: these configs were applied on the host and the cluster lacks them: mine: "+
+		c.says("nodestate/a", "False Waiting: these configs were applied on the host and the cluster lacks them: mine: "+
 			"create them with kubectl under the same names, or run keelson delete on the host")
 		c.Sh("kubectl apply -f mine.yaml")
 		c.declare("audit", "nodeNames: [a]\ndrift: Report\nfiles: [{path: /srv/audited, content: right}]")

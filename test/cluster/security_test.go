@@ -52,10 +52,17 @@ files:
 
 		sealed := c.Sh("kubectl get nodestate a -o jsonpath='{.spec.secrets[0].data}' | base64 -d; echo .")
 		for node, want := range map[string]string{"a": `map["k":"hush-two"] <nil>`, "b": "map[] the Secret app was not sealed for this node"} {
-			key := c.Sh(`cut -d'"' -f6 /var/lib/` + node + `/key.json | base64 -d; echo .`)
+			key := c.Sh(`cut -d'"' -f8 /var/lib/` + node + `/key.json | base64 -d; echo .`)
 			values, err := seal.Open([]byte(strings.TrimSuffix(key, ".")), "a", "app", []byte(strings.TrimSuffix(sealed, ".")))
 			c.Equal("with the key of "+node, fmt.Sprintf("%q %v", values, err), want)
 		}
+
+		c.Log("A node that is taken off a Secret does not get the next value, even while it waits to remove the file.")
+		c.Sh("kubectl label node a tier-")
+		c.Eventually("kubectl get nodestate a -o jsonpath='{.status.phase}{.spec.secrets}'", "Removing")
+		c.Sh(`kubectl -n keelson patch secret app -p '{"stringData": {"k": "hush-three"}}'`)
+		c.settled()
+		c.Expect("ls /opt/a; grep -r -e hush-three -e aHVzaC10aHJlZQ /var/lib/a || true", "")
 
 		c.Sh("kubectl create serviceaccount reader; kubectl create clusterrolebinding reader --clusterrole keelson-metrics-reader --serviceaccount default:reader")
 		anonymous, _ := c.metrics("")
@@ -95,6 +102,12 @@ func TestAnAgentCanWriteOnlyItsOwnStatus(t *testing.T) {
 		} {
 			c.Expect(request, "403")
 		}
+		c.Log("Nothing that the API server takes from one node stops the others.")
+		c.Expect(patch("a/token", states+"a/status", `{"status": {"resources": 99999999999, "lastApply": {"time": "2020-01-01T00:00:00Z", "milliseconds": 1}}}`), "200")
+		c.agent("b")
+		c.declare("base", "files: [{path: /srv/v, content: x}]")
+		c.says("nodeconfig/base", "False Applying: applied on 1 of 2 nodes; waiting for a, whose agent has not reported")
+
 		for _, command := range []string{"-n keelson get secret app", "get secrets -A", "delete noderevisions --all", "create -f base.yaml"} {
 			c.Says("! "+c.as("a/token")+command, "(Forbidden)")
 		}

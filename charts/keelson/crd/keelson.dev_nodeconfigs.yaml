@@ -492,6 +492,8 @@ spec:
                   Priority decides between configs that set one item: the higher wins. At equal priority a
                   config with nodeNames beats one with a selector, which beats one with neither.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               sysctls:
                 additionalProperties:
@@ -601,6 +603,10 @@ spec:
                   this status is about.
                 format: int64
                 type: integer
+              proven:
+                description: Proven names the one that holds the last version that
+                  a node applied and none failed on.
+                type: string
               warnings:
                 description: Warnings are findings that do not stop the config.
                 items:

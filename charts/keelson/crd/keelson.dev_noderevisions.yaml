@@ -51,6 +51,13 @@ spec:
           spec:
             description: Spec is the content.
             properties:
+              claimed:
+                description: |-
+                  Claimed lists the items that invalid configs would add. A config that has one of them is not removed yet,
+                  because it may be the same config under its old name.
+                items:
+                  type: string
+                type: array
               configMaps:
                 additionalProperties:
                   additionalProperties:
@@ -65,11 +72,6 @@ spec:
                 items:
                   description: RevisionConfig is one config in a revision.
                   properties:
-                    leaving:
-                      description: |-
-                        Leaving marks a config that was deleted or no longer picks the node, during the wait before its
-                        removal. It loses to others of the same rank.
-                      type: boolean
                     name:
                       description: Name is the NodeConfig's.
                       type: string
@@ -510,6 +512,8 @@ spec:
                             Priority decides between configs that set one item: the higher wins. At equal priority a
                             config with nodeNames beats one with a selector, which beats one with neither.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         sysctls:
                           additionalProperties:
@@ -547,6 +551,11 @@ spec:
                 items:
                   type: string
                 type: array
+              removalSeconds:
+                description: RemovalSeconds is how long a host keeps a config that
+                  is no longer in its revision.
+                format: int64
+                type: integer
             required:
             - format
             type: object

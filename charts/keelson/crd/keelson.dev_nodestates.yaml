@@ -79,6 +79,12 @@ spec:
                 description: Labels are the Node's. They are here only if the revision
                   has a template.
                 type: object
+              release:
+                description: Release names orphans of the node's for which there is
+                  a config again.
+                items:
+                  type: string
+                type: array
               revision:
                 description: Revision names the NodeRevision to apply.
                 type: string
@@ -192,6 +198,7 @@ spec:
                 description: FailedConfigs names the configs that failed, where the
                   rest of the revision could be applied without them.
                 items:
+                  maxLength: 253
                   type: string
                 maxItems: 50
                 type: array
@@ -203,9 +210,11 @@ spec:
                   properties:
                     config:
                       description: Config names the NodeConfig that declares it.
+                      maxLength: 253
                       type: string
                     id:
                       description: ID is the item's or the resource's, such as sysctl:vm.swappiness.
+                      maxLength: 1000
                       type: string
                     message:
                       description: Message gives the cause. It never holds a file's
@@ -236,6 +245,7 @@ spec:
                     type: integer
                   disruption:
                     description: Disruption is none, restart, drain or reboot.
+                    maxLength: 16
                     type: string
                   failed:
                     description: Failed says that the host was left as it was.
@@ -262,6 +272,7 @@ spec:
                   Orphans names configs that stay on the host although they went with their CRD. Creating a config
                   with that name takes one over.
                 items:
+                  maxLength: 253
                   type: string
                 maxItems: 50
                 type: array
@@ -270,6 +281,7 @@ spec:
                 enum:
                 - Waiting
                 - Applied
+                - Removing
                 - Drifted
                 - Paused
                 - Failed
@@ -293,6 +305,7 @@ spec:
                 type: integer
               revision:
                 description: Revision names the NodeRevision that was last applied.
+                maxLength: 253
                 type: string
             type: object
         required:

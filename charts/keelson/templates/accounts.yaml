@@ -1,3 +1,6 @@
+{{- if eq (include "keelson.serviceAccount" (list . "agent")) (include "keelson.serviceAccount" (list . "controller")) }}
+{{- fail "the agent and the controller need different service accounts, or every node could read the Secrets" }}
+{{- end }}
 {{- range $name := list "agent" "controller" }}
 {{- if (get $.Values $name).serviceAccount.create }}
 ---

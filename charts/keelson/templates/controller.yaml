@@ -32,6 +32,13 @@ spec:
               preference:
                 matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
         {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "keelson.selector" $controller | nindent 14 }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -63,3 +70,13 @@ spec:
       volumes:
         - {name: certificates, secret: {secretName: {{ quote . }}}}
       {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "keelson.metadata" $controller }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "keelson.selector" $controller | nindent 6 }}

@@ -17,9 +17,9 @@ type version struct {
 	*config.Config
 	findings finding.List
 	// stored keeps the version for when an edit makes the config invalid.
-	stored *revision
-	// digest is equal for versions that come to the same on a node.
-	digest string
+	stored     *revision
+	digest     string
+	usesLabels bool
 	// references holds the ids of the Secrets and ConfigMaps that it names.
 	references []string
 }
@@ -37,20 +37,19 @@ func newRevision(spec *v1.NodeRevisionSpec) *revision {
 	return &revision{name, size, spec}
 }
 
-func newVersion(c *config.Config, findings finding.List) *version {
-	assigned := c.Assigned()
-	assigned.Leaving = false
-	v := &version{Config: c, findings: findings, digest: newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{assigned}}).name}
+// digestOf is equal for configs that come to the same on a node.
+func digestOf(assigned v1.RevisionConfig) string {
+	return newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{assigned}}).name
+}
+
+func (p *planner) compile(name string, spec *v1.NodeConfigSpec) *version {
+	c, findings := config.Compile(name, spec, p.Kinds)
+	v := &version{Config: c, findings: findings, digest: digestOf(c.Assigned()), usesLabels: c.UsesLabels()}
 	for _, ref := range c.References() {
 		v.references = append(v.references, ref.ID())
 	}
 	slices.Sort(v.references)
 	v.references = slices.Compact(v.references)
-	return v
-}
-
-func (p *planner) compile(name string, spec *v1.NodeConfigSpec) *version {
-	v := newVersion(config.Compile(name, spec, p.Kinds))
 	v.stored = newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{{Name: name, Spec: *spec}}})
 	if v.stored.size > v1.MaxObjectBytes {
 		v.findings.Errorf(finding.Position{}, "it takes %d KiB, and the limit is %d: ship large files as packages", v.stored.size>>10, v1.MaxObjectBytes>>10)
@@ -63,6 +62,11 @@ type standing struct {
 	object *v1.NodeConfig
 	// inForce is the spec if that is valid, and else the last valid version, or nil.
 	inForce *version
+	// refused is the spec if it is not in force, and claims are the ids of the items that it would add.
+	refused *version
+	claims  []string
+	// forJoining is the version that a joining node gets, or nil.
+	forJoining *version
 	// stalled is why the config needs a person.
 	reason, stalled string
 	warnings        []string
@@ -83,6 +87,9 @@ func (p *planner) accept(w *world, object *v1.NodeConfig) *standing {
 	s := &standing{object: object}
 	latest := p.versions.get(fmt.Sprint(object.UID, "/", object.Generation), func() *version { return p.compile(object.Name, &object.Spec) })
 	var faults []string
+	if object.Unreadable != "" {
+		faults = append(faults, object.Unreadable)
+	}
 	for _, f := range latest.findings {
 		text := strings.TrimPrefix(f.Field+": "+f.Message, ": ")
 		if f.Hint != "" {
@@ -109,18 +116,35 @@ func (p *planner) accept(w *world, object *v1.NodeConfig) *standing {
 	}
 	s.stall(reason, "nodes keep what they have of this config: %s", strings.Join(faults, "; "))
 	// What this process accepted last may be newer than the status in its cache.
-	if s.inForce = p.accepted.get(object.UID, func() *version { return p.lastValid(w, object) }); s.inForce == nil {
+	if s.inForce = p.accepted.get(object.UID, func() *version { return p.stored(w, object.Name, object.Status.Accepted) }); s.inForce == nil {
 		delete(p.accepted.now, object.UID)
 	}
+	s.refused, s.claims = latest, addedItems(latest, s.inForce)
 	return s
 }
 
-func (p *planner) lastValid(w *world, object *v1.NodeConfig) *version {
-	stored := w.revisions[object.Status.Accepted]
+// addedItems returns enough of the ids that are in one version and not another to recognise a config by.
+func addedItems(now, before *version) (ids []string) {
+	const enough = 100
+	had := map[string]bool{}
+	for i := 0; before != nil && i < len(before.Items); i++ {
+		had[before.Items[i].ID()] = true
+	}
+	for _, item := range now.Items {
+		if !had[item.ID()] && len(ids) < enough {
+			had[item.ID()], ids = true, append(ids, item.ID())
+		}
+	}
+	return ids
+}
+
+// stored returns the version of a config that a revision keeps, or nil.
+func (p *planner) stored(w *world, name, revision string) *version {
+	stored := w.revisions[revision]
 	if stored == nil || len(stored.Spec.Configs) != 1 {
 		return nil
 	}
-	v := p.compile(object.Name, &stored.Spec.Configs[0].Spec)
+	v := p.compile(name, &stored.Spec.Configs[0].Spec)
 	if v.stored.name != stored.Name || v.findings.Err() != nil {
 		return nil
 	}

@@ -110,7 +110,10 @@ func (r *reconciler) assign(ctx context.Context, a assignment) error {
 	if err == nil {
 		err = client.IgnoreNotFound(r.client.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)))
 	}
-	if err != nil {
+	// A failed test, unlike a refused value, names no field. The newer object brings another pass.
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsInvalid(err) && !strings.Contains(status.ErrStatus.Message, "spec.") {
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("give node %s its revision: %w", a.node.Name, err)
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -48,6 +49,8 @@ type reconciler struct {
 	metrics  *metrics
 	quiet    quietPeriod
 	planner  planner
+	// epoch is the one that the cache is known to have caught up with.
+	epoch types.UID
 }
 
 // world is the cluster as one pass sees it. Nothing in it may be changed.
@@ -107,6 +110,9 @@ func (r *reconciler) observe(ctx context.Context) (*world, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("look at the NodeConfig CRD: %w", err)
 	}
+	if err := r.checkEpoch(ctx, crd.UID, configs.Items); err != nil {
+		return nil, err
+	}
 	w := &world{
 		now: r.Now(), epoch: string(crd.UID), configs: configs.Items, states: byName(states.Items), revisions: byName(revisions.Items),
 		data: map[string]map[string][]byte{}, versions: map[string]string{},
@@ -123,6 +129,26 @@ func (r *reconciler) observe(ctx context.Context) (*world, error) {
 		w.addData(config.KindConfigMap, &configMap, configMap.BinaryData, configMap.Data)
 	}
 	return w, nil
+}
+
+// checkEpoch makes sure that no cached config is from an earlier CRD. Sent out under the new one, it would
+// seem to have been deleted on purpose once the cache caught up.
+func (r *reconciler) checkEpoch(ctx context.Context, epoch types.UID, cached []v1.NodeConfig) error {
+	if r.epoch == epoch {
+		return nil
+	}
+	live := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: v1.APIVersion, Kind: "NodeConfigList"}}
+	if err := r.live.List(ctx, live); err != nil {
+		return err
+	}
+	existing := byName(live.Items)
+	for _, object := range cached {
+		if now := existing[object.Name]; now == nil || now.UID != object.UID {
+			return errors.New("waiting for the cache of NodeConfigs to catch up")
+		}
+	}
+	r.epoch = epoch
+	return nil
 }
 
 func (w *world) addData(kind string, object metav1.Object, binary map[string][]byte, text map[string]string) {

@@ -50,7 +50,7 @@ func newMetrics() *metrics {
 
 func (m *metrics) set(w *world, p *plan) {
 	const unknown = "Unknown"
-	phases := map[v1.Phase]int{v1.PhaseWaiting: 0, v1.PhaseApplied: 0, v1.PhaseDrifted: 0, v1.PhasePaused: 0, v1.PhaseFailed: 0, unknown: 0}
+	phases := map[v1.Phase]int{v1.PhaseWaiting: 0, v1.PhaseApplied: 0, v1.PhaseRemoving: 0, v1.PhaseDrifted: 0, v1.PhasePaused: 0, v1.PhaseFailed: 0, unknown: 0}
 	conditions, drifted := map[string]int{v1.Ready: 0, v1.Reconciling: 0, v1.Stalled: 0}, 0
 	for _, node := range w.nodes {
 		status := &cmp.Or(w.states[node.Name], new(v1.NodeState)).Status

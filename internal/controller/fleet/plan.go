@@ -11,6 +11,7 @@ import (
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/controller/taint"
 )
 
 // planner decides what a pass writes. It reads nothing but the world that it is given.
@@ -19,12 +20,11 @@ type planner struct {
 
 	versions memo[string, *version]
 	accepted memo[types.UID, *version]
-	// contents holds the configs of stored revisions, by revision and name.
-	contents memo[string, map[string]*version]
-	stacks   memo[string, *stack]
-	// leaving holds when a node's config was first found to be on its way out, and unused when a revision was.
-	leaving memo[[2]string, time.Time]
-	unused  memo[string, time.Time]
+	// digests holds those of the configs of stored revisions, by revision.
+	digests memo[string, map[string]bool]
+	stacks  memo[string, *stack]
+	// unused holds when a revision was first found to be so.
+	unused memo[string, time.Time]
 }
 
 // plan is what the cluster should hold.
@@ -48,17 +48,8 @@ type assignment struct {
 	spec  v1.NodeStateSpec
 }
 
-// waited reports whether the removal delay has passed since a time, and if not, asks for a pass then.
-func (p *planner) waited(w *world, out *plan, since time.Time) bool {
-	left := since.Add(p.RemovalDelay).Sub(w.now)
-	if left > 0 {
-		out.again = min(cmp.Or(out.again, left), left)
-	}
-	return left <= 0
-}
-
 func (p *planner) plan(w *world) *plan {
-	for _, m := range []interface{ nextPass() }{&p.versions, &p.accepted, &p.contents, &p.stacks, &p.leaving, &p.unused} {
+	for _, m := range []interface{ nextPass() }{&p.versions, &p.accepted, &p.digests, &p.stacks, &p.unused} {
 		m.nextPass()
 	}
 	out := &plan{revisions: map[string]*revision{}}
@@ -70,6 +61,7 @@ func (p *planner) plan(w *world) *plan {
 	}
 	slices.SortFunc(out.configs, func(a, b *standing) int { return cmp.Compare(a.object.Name, b.object.Name) })
 	slices.SortFunc(w.nodes, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
+	p.chooseForJoining(w, out.configs)
 	owned := map[string]bool{}
 	for i := range w.nodes {
 		node, state := &w.nodes[i], w.states[w.nodes[i].Name]
@@ -83,17 +75,52 @@ func (p *planner) plan(w *world) *plan {
 	return out
 }
 
-func (p *planner) planNode(w *world, out *plan, node *corev1.Node, state *v1.NodeState) {
-	var picked []*standing
-	var versions []*version
-	for _, s := range out.configs {
-		if s.inForce != nil && s.inForce.Matches(config.Node{Name: node.Name, Labels: node.Labels}) {
-			picked, versions = append(picked, s), append(versions, s.inForce)
+// chooseForJoining gives new nodes the last proven version of a config that is failing on the others, so
+// that one mistake does not keep every new node behind its startup taint.
+func (p *planner) chooseForJoining(w *world, configs []*standing) {
+	failing := map[string]bool{}
+	for i := range w.nodes {
+		if state := w.states[w.nodes[i].Name]; state != nil && !taint.Joining(&w.nodes[i]) {
+			for _, name := range state.Status.FailedConfigs {
+				failing[name] = true
+			}
 		}
 	}
-	leaving, keep := p.carried(w, out, node.Name, state, versions)
-	st := p.stack(w, versions, leaving, keep)
+	for _, s := range configs {
+		name, status := s.object.Name, &s.object.Status
+		if s.forJoining = s.inForce; failing[name] && s.inForce != nil && status.Proven != s.inForce.stored.name {
+			if s.forJoining = nil; w.revisions[status.Proven] != nil {
+				s.forJoining = p.versions.get(status.Proven, func() *version { return p.stored(w, name, status.Proven) })
+			}
+		}
+	}
+}
+
+func (p *planner) planNode(w *world, out *plan, node *corev1.Node, state *v1.NodeState) {
+	var picked []*standing
+	var order order
+	var release []string
+	self, joining := config.Node{Name: node.Name, Labels: node.Labels}, taint.Joining(node)
+	for _, s := range out.configs {
+		switch {
+		case s.inForce == nil, joining && s.forJoining == nil:
+			order.keep = append(order.keep, s.object.Name)
+		case joining && s.forJoining != s.inForce:
+			if s.forJoining.Matches(self) {
+				order.versions = append(order.versions, s.forJoining)
+			}
+		case s.inForce.Matches(self):
+			picked, order.versions = append(picked, s), append(order.versions, s.inForce)
+		case state != nil && slices.Contains(state.Status.Orphans, s.object.Name):
+			release = append(release, s.object.Name)
+		}
+		if s.refused != nil && s.refused.Matches(self) {
+			order.claimed = append(order.claimed, s.claims...)
+		}
+	}
+	st := p.stack(w, order)
 	spec, err := st.specFor(w, node, state)
+	spec.Release = release
 	current := state != nil && equality.Semantic.DeepEqual(spec, state.Spec)
 	if err == nil {
 		if out.revisions[st.revision.name] = st.revision; !current {
@@ -117,57 +144,16 @@ func (p *planner) planNode(w *world, out *plan, node *corev1.Node, state *v1.Nod
 	}
 }
 
-// carried returns the configs that stay on a node although they do not pick it: those that are waiting
-// to be removed, and the names of invalid ones whose last valid version only the node may have.
-func (p *planner) carried(w *world, out *plan, node string, state *v1.NodeState, picked []*version) (leaving []*version, keep []string) {
-	var last *v1.NodeRevision
-	var had map[string]*version
-	if state != nil && w.revisions[state.Spec.Revision] != nil {
-		last, had = w.revisions[state.Spec.Revision], p.contentsOf(w, state.Spec.Revision)
-	}
-	for _, s := range out.configs {
-		if name := s.object.Name; s.inForce == nil && (last == nil || had[name] != nil || slices.Contains(last.Spec.Keep, name)) {
-			keep = append(keep, name)
-		}
-	}
-	if last == nil || last.Spec.Epoch != w.epoch {
-		return nil, keep // Across epochs the node itself keeps what is missing.
-	}
-	for _, c := range last.Spec.Configs {
-		if had[c.Name] == nil || slices.Contains(keep, c.Name) || slices.ContainsFunc(picked, func(v *version) bool { return v.Name == c.Name }) {
-			continue
-		}
-		if !p.waited(w, out, p.leaving.get([2]string{node, c.Name}, func() time.Time { return w.now })) {
-			leaving = append(leaving, had[c.Name])
-		}
-	}
-	return leaving, keep
-}
-
-// contentsOf compiles the configs of a stored revision, as they would be if they were leaving.
-func (p *planner) contentsOf(w *world, name string) map[string]*version {
-	stored := w.revisions[name]
-	if stored == nil {
-		return nil
-	}
-	return p.contents.get(name, func() map[string]*version {
-		versions := map[string]*version{}
-		if actual, _ := stored.Spec.Name(); actual != name {
-			return nil // It was edited, and must not be passed on.
-		}
-		for _, assigned := range stored.Spec.Configs {
-			assigned.Leaving = true
-			if c, err := config.CompileAssigned(assigned, p.Kinds); err == nil {
-				versions[c.Name] = newVersion(c, nil)
-			}
-		}
-		return versions
-	})
-}
-
+// has reports whether a stored revision holds a version of a config.
 func (p *planner) has(w *world, revision string, v *version) bool {
-	other := p.contentsOf(w, revision)[v.Name]
-	return other != nil && other.digest == v.digest
+	stored := w.revisions[revision]
+	return stored != nil && p.digests.get(revision, func() map[string]bool {
+		digests := map[string]bool{}
+		for _, assigned := range stored.Spec.Configs {
+			digests[digestOf(assigned)] = true
+		}
+		return digests
+	})[v.digest]
 }
 
 func (p *planner) planCleanUp(w *world, out *plan, owned map[string]bool) {
@@ -178,10 +164,16 @@ func (p *planner) planCleanUp(w *world, out *plan, owned map[string]bool) {
 		}
 	}
 	for _, object := range w.configs {
-		used[object.Status.Accepted] = true
+		used[object.Status.Accepted], used[object.Status.Proven] = true, true
 	}
 	for name, stored := range w.revisions {
-		if !used[name] && out.revisions[name] == nil && p.waited(w, out, p.unused.get(name, func() time.Time { return w.now })) {
+		if used[name] || out.revisions[name] != nil {
+			continue
+		}
+		// The cache may not show yet that something has begun to use it.
+		if left := p.unused.get(name, func() time.Time { return w.now }).Add(p.RemovalDelay).Sub(w.now); left > 0 {
+			out.again = min(cmp.Or(out.again, left), left)
+		} else {
 			out.staleRevisions = append(out.staleRevisions, stored)
 		}
 	}

@@ -28,26 +28,30 @@ type stack struct {
 	largest    string
 }
 
-func (p *planner) stack(w *world, picked, leaving []*version, keep []string) *stack {
-	versions := slices.Concat(picked, leaving)
+// order is what a node is to get. Its versions are in the order of their names.
+type order struct {
+	versions      []*version
+	keep, claimed []string
+}
+
+func (p *planner) stack(w *world, o order) *stack {
 	var key strings.Builder
-	fmt.Fprint(&key, w.epoch, keep, len(picked))
-	for _, v := range versions {
+	fmt.Fprintf(&key, "%s %q %q", w.epoch, o.keep, o.claimed)
+	for _, v := range o.versions {
 		key.WriteString(v.digest)
 		for _, id := range v.references {
 			key.WriteString(w.versions[id] + " ")
 		}
 	}
-	return p.stacks.get(key.String(), func() *stack { return p.layer(w, versions, keep) })
+	return p.stacks.get(key.String(), func() *stack { return p.layer(w, o) })
 }
 
-func (p *planner) layer(w *world, versions []*version, keep []string) *stack {
-	set, spec := config.NewSet(p.Kinds), &v1.NodeRevisionSpec{Epoch: w.epoch, Keep: keep}
+func (p *planner) layer(w *world, o order) *stack {
+	set, spec := config.NewSet(p.Kinds), &v1.NodeRevisionSpec{Epoch: w.epoch, Keep: o.keep, Claimed: o.claimed, RemovalSeconds: int64(p.RemovalDelay.Seconds())}
 	st, largest := &stack{conflicts: map[string]config.Conflict{}, secrets: map[string][]string{}}, 0
-	slices.SortFunc(versions, func(a, b *version) int { return cmp.Compare(a.Name, b.Name) })
-	for _, v := range versions {
+	for _, v := range o.versions {
 		set.Configs[v.Name], spec.Configs = v.Config, append(spec.Configs, v.Assigned())
-		if v.stored != nil && v.stored.size > largest {
+		if st.usesLabels = st.usesLabels || v.usesLabels; v.stored.size > largest {
 			st.largest, largest = v.Name, v.stored.size
 		}
 	}
@@ -58,12 +62,11 @@ func (p *planner) layer(w *world, versions []*version, keep []string) *stack {
 	}
 	for _, items := range desired.Items {
 		for _, item := range items {
-			if st.usesLabels = st.usesLabels || item.UsesLabels; len(item.References) > 0 && !held[item.ID()] {
+			if len(item.References) > 0 && !held[item.ID()] {
 				st.deliver(w, spec, item.References)
 			}
 		}
 	}
-	st.usesLabels = st.usesLabels || len(held)+len(keep) > 0 // What the node keeps may be a template.
 	for name, keys := range st.secrets {
 		st.secrets[name] = slices.Compact(slices.Sorted(slices.Values(keys)))
 	}

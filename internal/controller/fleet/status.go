@@ -24,11 +24,12 @@ func (s *standing) count(node string, state *v1.NodeState, applied, current bool
 		condition = state.Status.Current(state.Generation)
 	}
 	switch {
-	case applied, condition.Type == v1.Stalled && len(state.Status.FailedConfigs) > 0 && !slices.Contains(state.Status.FailedConfigs, s.object.Name):
+	case condition.Type == v1.Stalled && slices.Contains(state.Status.FailedConfigs, s.object.Name):
+		s.fail(node, condition.Message)
+	case applied, condition.Type == v1.Stalled && len(state.Status.FailedConfigs) > 0:
 		s.applied++
 	case condition.Type == v1.Stalled:
-		s.failed++
-		s.failure = cmp.Or(s.failure, node+": "+condition.Message)
+		s.fail(node, condition.Message)
 	case s.waiting != "":
 	case condition.Message != "":
 		s.waiting = node + ": " + condition.Message
@@ -39,15 +40,22 @@ func (s *standing) count(node string, state *v1.NodeState, applied, current bool
 	}
 }
 
+func (s *standing) fail(node, message string) {
+	s.failed++
+	s.failure = cmp.Or(s.failure, node+": "+message)
+}
+
 // status derives a config's status.
 func (s *standing) status(now time.Time) v1.NodeConfigStatus {
 	const maxWarnings = 10
 	status := v1.NodeConfigStatus{
-		Progress: s.object.Status.Progress, Accepted: s.object.Status.Accepted,
+		Progress: s.object.Status.Progress, Accepted: s.object.Status.Accepted, Proven: s.object.Status.Proven,
 		Nodes: s.nodes, Applied: s.applied, Drifted: s.drifted, Failed: s.failed,
 	}
 	if s.inForce != nil {
-		status.Accepted = s.inForce.stored.name
+		if status.Accepted = s.inForce.stored.name; s.applied > 0 && s.failed == 0 {
+			status.Proven = status.Accepted
+		}
 	}
 	for _, warning := range s.warnings[:min(len(s.warnings), maxWarnings)] {
 		status.Warnings = append(status.Warnings, v1.Clip(warning))

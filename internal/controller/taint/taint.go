@@ -20,12 +20,15 @@ import (
 
 // Add adds the controller to a manager.
 func Add(mgr manager.Manager) error {
-	tainted := predicate.NewPredicateFuncs(func(node client.Object) bool { return slices.ContainsFunc(node.(*corev1.Node).Spec.Taints, isStartup) })
+	tainted := predicate.NewPredicateFuncs(func(node client.Object) bool { return Joining(node.(*corev1.Node)) })
 	return builder.ControllerManagedBy(mgr).Named("taint").
 		For(&corev1.Node{}, builder.WithPredicates(tainted)).
 		Watches(&v1.NodeState{}, &handler.EnqueueRequestForObject{}).
 		Complete(reconcile.AsReconciler(mgr.GetClient(), reconciler{mgr.GetClient()}))
 }
+
+// Joining reports whether a node has the startup taint.
+func Joining(node *corev1.Node) bool { return slices.ContainsFunc(node.Spec.Taints, isStartup) }
 
 func isStartup(taint corev1.Taint) bool { return taint.Key == v1.StartupTaint }
 
@@ -33,7 +36,7 @@ type reconciler struct{ client.Client }
 
 // Reconcile implements reconcile.ObjectReconciler.
 func (r reconciler) Reconcile(ctx context.Context, node *corev1.Node) (reconcile.Result, error) {
-	if !slices.ContainsFunc(node.Spec.Taints, isStartup) {
+	if !Joining(node) {
 		return reconcile.Result{}, nil
 	}
 	var state v1.NodeState
