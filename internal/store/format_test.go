@@ -1,0 +1,22 @@
+//go:build linux
+
+package store_test
+
+import (
+	"testing"
+
+	"keelson.dev/keelson/test/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// The archive is a paused host after two revisions. It is never made again: every version must open it.
+func TestFormat1OpensWhole(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Sh("tar -C / -xzf testdata/format1.tar.gz; echo 77 > /proc/sys/net/core/somaxconn; mount -t tmpfs tmpfs /srv/scratch")
+		h.Says("keelson status; keelson history", "Configs:  base", "paused until keelson resume (fixture)", "current")
+		h.Expect("keelson resume >/dev/null; rm /srv/key; keelson rollback >/dev/null; cat /srv/large /srv/key", "oneexample")
+		h.Expect("keelson delete base >/dev/null; seq 2000 | cmp - /srv/large; stat -c '%n %a' /srv/*; cat /proc/sys/net/core/somaxconn; ls /etc | grep -c ^sys || true",
+			"/srv/large 644\n/srv/theirs 644\n55\n0")
+	}, "testdata")
+}
