@@ -9,6 +9,7 @@
 NAME=$1 TREE=$2
 N=$CLUSTER/nodes/$NAME
 CGROUP=keelson-lab-$(cksum <<<"$LAB_DIR" | cut -d' ' -f1)-$NAME
+OWN_V2_CGROUP=
 
 # The plan_ functions list the node's cgroups in $N/cgroups, before any is made, so that "down" finds them all.
 
@@ -31,10 +32,12 @@ plan_v1() {
 # goes in the scope that nodes.sh got from systemd, or with no systemd at the top of the hierarchy.
 plan_v2() {
   local parent=/sys/fs/cgroup controller
+  OWN_V2_CGROUP=$parent$(sed -n 's/^0:://p' /proc/self/cgroup)
   if [[ -n ${LAB_SCOPE:-} ]]; then
-    parent+=$(sed -n 's/^0:://p' /proc/self/cgroup)
-    mkdir "$parent/boot"
-    echo $$ >"$parent/boot/cgroup.procs"
+    parent=$OWN_V2_CGROUP
+    OWN_V2_CGROUP=$parent/boot
+    mkdir "$OWN_V2_CGROUP"
+    echo $$ >"$OWN_V2_CGROUP/cgroup.procs"
     for controller in $(<"$parent/cgroup.controllers"); do echo "+$controller" >"$parent/cgroup.subtree_control"; done
   fi
   for controller in cpu cpuset memory pids; do
@@ -65,6 +68,9 @@ boot() {
   pid=$!
   echo "$pid $(started "$pid")" >"$N/boot.pid"
   await grep -q . "/proc/$pid/task/$pid/children"
+  # unshare stays outside the node, where systemd cannot move it, and a v2 cgroup that holds it passes
+  # no controller on. The node waits for its NIC, so this comes in time.
+  [[ -z $OWN_V2_CGROUP ]] || echo "$pid" >"$OWN_V2_CGROUP/cgroup.procs"
   ip link del "v$NAME" 2>/dev/null || true # The last boot's namespace may still be dying.
   ip link add "v$NAME" type veth peer name eth0 address "02:77:00:00:01:0${NAME#node}" netns "$pid"
   ip link set "v$NAME" master br0 up
