@@ -32,13 +32,7 @@ spec:
               preference:
                 matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
         {{- end }}
-      topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "keelson.selector" $controller | nindent 14 }}
+      # The scheduler spreads replicas by default. A rule for it would outweigh the preference above.
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
