@@ -62,6 +62,15 @@ func TestAMountOnTopOfKeelsonsIsNeverTakenForIt(t *testing.T) {
 	})
 }
 
+func TestAMountFailsIfAnotherConfigsFileCannotFollowIt(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Apply("files", "files: [{path: /mnt/a, content: x}]")
+		h.Rejects("mounts: [{path: /mnt, source: tmpfs, options: [ro]}]",
+			"error: file:/mnt/a: cannot create it: read-only file system: make it writable first, in an apply of its own if Keelson mounts it\n"+
+				"Everything was rolled back.")
+	})
+}
+
 func TestARollbackLeavesOtherConfigsAlone(t *testing.T) {
 	rig.Run(t, func(h rig.Host) {
 		h.Sh("ip link add eth0 type veth peer name eth1")

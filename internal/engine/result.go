@@ -46,7 +46,7 @@ type Problem struct {
 	Held bool `json:"held,omitempty"`
 
 	item *config.Item
-	// shared says that the resource serves other items too, and conflict that items disagree on it.
+	// shared says that other items bear on the resource too, and conflict that items disagree on it.
 	shared, conflict bool
 	err              error
 }
@@ -157,7 +157,7 @@ func (s *step) problem(err error) *Problem {
 		return newProblem(s.id, nil, err)
 	}
 	p := newProblem(s.id, s.target.Item, err)
-	p.shared = s.target.Purpose != "" || s.target.owners != nil && s.Unsaved
+	p.shared = s.retaken || s.target.Purpose != "" || s.target.owners != nil && s.Unsaved
 	p.conflict = s.target.conflict != nil
 	return p
 }

@@ -73,7 +73,8 @@ func (t *transaction) gather(r *round, x *expansion, ids []string) {
 		s := &steps[i]
 		name, key, _ := strings.Cut(id, ":")
 		s.id, s.Key, s.driver, s.target, s.Record = id, key, t.drivers[name], x.targets[id], t.record(id)
-		switch s.hidden = t.secrets[id]; {
+		s.hidden, s.retaken = t.secrets[id], s.Record == nil && t.State.Records[id] != nil
+		switch {
 		case s.target == nil && s.Record == nil:
 		case s.driver == nil:
 			r.problems = append(r.problems, newProblem(id, nil, errUnknownKind))

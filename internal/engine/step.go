@@ -31,6 +31,8 @@ type step struct {
 	on    string // the managed mount that holds it
 	depth int    // how many managed mounts must come before it
 	under string // the mount that holds it, managed or not
+	// retaken says that this transaction has let go of it, and now takes it again on another filesystem.
+	retaken bool
 	// hidden says that it may hold a secret that is not on record.
 	hidden bool
 	// later says what the step waits for. It is planned again in the next round.
