@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -68,8 +69,7 @@ func (r reconciler) Reconcile(ctx context.Context, node *corev1.Node) (reconcile
 	if equality.Semantic.DeepEqual(before, node) {
 		return reconcile.Result{}, nil
 	}
-	// The patch replaces the whole list of taints, so it must fail if someone else has edited the Node.
-	err := r.Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	err := r.patch(ctx, before, node)
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{}, nil // The newer Node brings another pass.
 	} else if err == nil && Fenced(node) != Fenced(before) {
@@ -80,4 +80,14 @@ func (r reconciler) Reconcile(ctx context.Context, node *corev1.Node) (reconcile
 		r.recorder.Eventf(node, nil, corev1.EventTypeNormal, reason, "Drain", "%s", note)
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(err)
+}
+
+func (r reconciler) patch(ctx context.Context, before, node *corev1.Node) error {
+	// The cache holds only some annotations. When the last of those goes, the difference would read "annotations: null",
+	// which deletes everyone's. A key that both sides have keeps it to single keys, and is not sent.
+	for _, side := range []*corev1.Node{before, node} {
+		metav1.SetMetaDataAnnotation(&side.ObjectMeta, "trimmed", "")
+	}
+	// The patch replaces the whole list of taints, so it must fail if someone else has edited the Node.
+	return r.Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
