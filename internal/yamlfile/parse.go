@@ -6,10 +6,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -37,8 +36,26 @@ type File struct {
 // Parse reads every document that is not empty. A syntax error or a broken limit leaves no documents.
 func Parse(name string, data []byte) *File {
 	f := &File{Name: name}
+	if text := bytes.TrimPrefix(data, []byte("\uFEFF")); json.Valid(text) && utf8.Valid(text) {
+		f.add((&jsonReader{file: f, rest: text, line: 1, column: 1}).value(0))
+	} else {
+		f.readYAML(data)
+	}
+	if len(f.Findings) > 0 {
+		f.Documents = nil
+	}
+	return f
+}
+
+func (f *File) add(root *Node) {
+	if !IsNull(root) {
+		f.Documents = append(f.Documents, Deref(root))
+	}
+}
+
+func (f *File) readYAML(data []byte) {
 	limits := loaderlimits.New(loaderlimits.DepthValue(MaxDepth), loaderlimits.AliasNone())
-	input := newBudget(joinSurrogates(data))
+	input := newBudget(data)
 	loader, err := yaml.NewLoader(input, yaml.WithPlugin(limits))
 	sizes := meter{anchors: map[*Node]size{}}
 	for err == nil {
@@ -46,39 +63,21 @@ func Parse(name string, data []byte) *File {
 		if err = loader.Load(&doc); err != nil || len(doc.Content) == 0 {
 			continue
 		}
-		root := doc.Content[0]
-		if at, problem := sizes.add(root, 0); problem != "" {
+		if at, problem := sizes.add(doc.Content[0], 0); problem != "" {
 			f.Errorf(at, "%s", problem).Hintf("use fewer aliases, or split the file")
-			f.Documents = nil
-			return f
+			return
 		}
-		if !IsNull(root) {
-			f.Documents = append(f.Documents, Deref(root))
-		}
+		f.add(doc.Content[0])
 	}
 	if input.spent {
-		f.Documents = nil
-		f.Findings.Errorf(finding.Position{File: name}, "over the limit of %d values", MaxValues).Hintf("split the file")
+		f.tooManyValues()
 	} else if !errors.Is(err, io.EOF) {
-		f.Documents = nil
 		f.syntaxError(err, data)
 	}
-	return f
 }
 
-// joinSurrogates rewrites the one thing in JSON that is not YAML: a character above U+FFFF that is
-// escaped as two halves, as Python writes it.
-func joinSurrogates(data []byte) []byte {
-	if !bytes.Contains(data, []byte(`\u`)) || !json.Valid(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
-		return data
-	}
-	return regexp.MustCompile(`\\\\|(?i)\\ud[89ab]..\\ud[c-f]..`).ReplaceAllFunc(data, func(escape []byte) []byte {
-		var text string
-		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &text) != nil || text == `\` {
-			return escape
-		}
-		return []byte(text)
-	})
+func (f *File) tooManyValues() {
+	f.Findings.Errorf(finding.Position{File: f.Name}, "over the limit of %d values", MaxValues).Hintf("split the file")
 }
 
 func (f *File) syntaxError(err error, data []byte) {
