@@ -137,12 +137,13 @@ func (h *hostRun) edit(verb string, files []string, prune bool) (engine.Edit, er
 	}
 	h.Preload()
 	set, findings, err := h.load(files)
-	if err == nil && (prune || verb == "delete") && len(set.Configs) == 0 && len(findings) == 0 {
-		findings.Errorf(finding.Position{}, "there is no %s in the input", config.KindNodeConfig)
-	}
 	if err != nil {
 		return engine.Edit{}, err
-	} else if err := findings.Err(); err != nil {
+	}
+	if (prune || verb == "delete") && len(set.Configs) == 0 && findings.Err() == nil {
+		findings.Errorf(finding.Position{}, "there is no %s in the input", config.KindNodeConfig)
+	}
+	if err := findings.Err(); err != nil {
 		return engine.Edit{}, err
 	}
 	if verb != "delete" {

@@ -82,6 +82,7 @@ func TestMistakesChangeNothing(t *testing.T) {
 		h.Apply("base", "files: [{path: /srv/a, content: x}]")
 		h.Config("rival", "files: [{path: /srv/a, content: z}]")
 		h.Sh("mkdir empty; : > empty.yaml; echo '{apiVersion: v1, kind: Secret, metadata: {name: s}}' > secret.yaml")
+		h.Sh("echo '{apiVersion: keelson.dev/v1, kind: RolloutPolicy, metadata: {name: warned}, spec: {nodeSelector: {}}}' > policy.yaml")
 		before := h.Files()
 		const noConfig = ": error: there is no NodeConfig in the input\n  hint: a folder is searched for .yaml, .yml and .json files; keelson delete removes configs"
 		for command, want := range map[string]string{
@@ -100,6 +101,10 @@ func TestMistakesChangeNothing(t *testing.T) {
 		} {
 			h.Refuse("keelson "+command, want)
 		}
+		h.Refuse("keelson apply --prune -f secret.yaml -f policy.yaml", `note: ignoring RolloutPolicy warned: a policy is for a cluster
+error: there is no NodeConfig in the input
+policy.yaml:1:84: warning: spec.nodeSelector: an empty selector picks every node
+  hint: remove it if that is what you mean`)
 		h.Equal("the files", h.Files(), before)
 	})
 }
