@@ -71,7 +71,7 @@ func (w *statusWatch) show(status *fleet.Status) {
 
 func (w *statusWatch) lose(err error) {
 	first := w.lost == ""
-	if w.lost = err.Error() + "; trying again"; w.redraws() {
+	if w.lost = err.Error() + "; trying again"; w.redraws() && w.last != nil {
 		w.redraw()
 		_ = w.out.Flush()
 	} else if first {
