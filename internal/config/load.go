@@ -85,6 +85,10 @@ type header struct {
 		ManagedFields     yamlfile.Ignored `json:"managedFields"`
 		OwnerReferences   yamlfile.Ignored `json:"ownerReferences"`
 		Finalizers        yamlfile.Ignored `json:"finalizers"`
+		GenerateName      yamlfile.Ignored `json:"generateName"`
+		SelfLink          yamlfile.Ignored `json:"selfLink"`
+		DeletionTimestamp yamlfile.Ignored `json:"deletionTimestamp"`
+		DeletionGrace     yamlfile.Ignored `json:"deletionGracePeriodSeconds"`
 	} `json:"metadata"`
 }
 

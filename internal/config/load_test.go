@@ -69,6 +69,7 @@ func TestEveryWayToSaveAConfigGivesTheSame(t *testing.T) {
 		"JSON with tabs": strings.NewReplacer("{", "{\n\t", ",", ",\n\t").Replace(asJSON),
 		"JSON in ASCII":  strings.NewReplacer("/", `\/`, "é", `\u00e9`, "😀", `\ud83d\ude00`).Replace(asJSON),
 		"List":           `{"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": [` + asJSON + `]}`,
+		"being deleted":  strings.Replace(clean, "  name:", "  generateName: b\n  selfLink: /x\n  deletionTimestamp: 2020-01-01T00:00:00Z\n  deletionGracePeriodSeconds: 0\n  name:", 1),
 		"kubectl get":    strings.Replace(clean, "  name:", "  uid: x\n  generation: 3\n  creationTimestamp: 2020-01-01T00:00:00Z\n  name:", 1) + "status: {a: 1}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
