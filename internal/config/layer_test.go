@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -100,6 +101,20 @@ func TestTemplates(t *testing.T) {
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s gives %q, want %q", template, got, want)
+		}
+	}
+}
+
+func TestATemplateIsStoppedBeforeItBuildsTooMuch(t *testing.T) {
+	for _, function := range []string{"print", "js", `printf ""`} {
+		template := `{{ $s := printf "%999999d" 1 }}{{ ` + function + strings.Repeat(" $s", 100) + " }}"
+		input := config.Input{Data: []byte(document("base", "files: [{path: /a, template: '"+template+"'}]"))}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, findings := config.Load([]config.Input{input}, kinds.All())
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > 8*config.MaxTemplateBytes || !strings.Contains(findings.Error(), "over the limit of 8 MiB") {
+			t.Errorf("%s takes %d MiB, and gives %q", function, spent>>20, findings)
 		}
 	}
 }

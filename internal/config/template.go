@@ -124,7 +124,18 @@ func (b *budget) Write(p []byte) (int, error) {
 func (b *budget) functions() template.FuncMap {
 	made := func(s string) (string, error) { return s, b.spend(len(s)) }
 	unary := func(f func(string) string) any { return func(s string) (string, error) { return made(f(s)) } }
-	variadic := func(f func(...any) string) any { return func(args ...any) (string, error) { return made(f(args...)) } }
+	variadic := func(f func(...any) string) func(...any) (string, error) {
+		return func(args ...any) (string, error) {
+			// An action may name one long text any number of times, so that is measured before it is joined.
+			size := 0
+			for _, arg := range args {
+				if size += len(fmt.Sprint(arg)); size > MaxTemplateBytes {
+					return "", b.spend(size)
+				}
+			}
+			return made(f(args...))
+		}
+	}
 	return template.FuncMap{
 		"print": variadic(fmt.Sprint), "println": variadic(fmt.Sprintln),
 		"html": variadic(template.HTMLEscaper), "js": variadic(template.JSEscaper), "urlquery": variadic(template.URLQueryEscaper),
@@ -132,7 +143,7 @@ func (b *budget) functions() template.FuncMap {
 			if strings.Count(format, "%") > 100 {
 				return "", errTemplateSize
 			}
-			return made(fmt.Sprintf(format, args...))
+			return variadic(func(args ...any) string { return fmt.Sprintf(format, args...) })(args...)
 		},
 		"lower": unary(strings.ToLower), "upper": unary(strings.ToUpper), "trim": unary(strings.TrimSpace), "quote": unary(strconv.Quote),
 		"default":    func(fallback, s string) string { return cmp.Or(s, fallback) },
