@@ -191,6 +191,8 @@ func (d *Decoder) text(n *Node, v reflect.Value) {
 		digits := strings.TrimPrefix(n.Value, "0o")
 		d.File.Errorf(n, "without quotes %s is read as a number, not as octal digits", n.Value).
 			Hintf("write %q", strings.Repeat("0", max(0, 4-len(digits)))+digits)
+	case v.Type() == reflect.TypeFor[v1.Duration]():
+		d.File.Errorf(n, "%s is not a length of time", n.Value).Hintf("give it a unit, as in 30s, 10m or 1h30m")
 	case found == Int && decimal != n.Value:
 		d.File.Errorf(n, "without quotes %s is read as the integer %s", n.Value, decimal).Hintf("write %q", n.Value)
 	default:

@@ -27,8 +27,8 @@ spec:
 # f:4:1: error: spec.image: is required
 # f:5:3: error: spec.script: its #! line needs an absolute path
 #   hint: write #!/bin/bash, or #!/usr/bin/env python3
-# f:6:13: error: spec.interval: without quotes 300 is read as an integer
-#   hint: write "300"
+# f:6:13: error: spec.interval: 300 is not a length of time
+#   hint: give it a unit, as in 30s, 10m or 1h30m
 # f:7:9: error: spec.env.NODE_NAME: is set by Keelson
 #   hint: remove it
 # f:7:23: error: spec.env.KEELSON_POD: is set by Keelson
