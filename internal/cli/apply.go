@@ -162,13 +162,21 @@ func describeCommand(verb string, names []string) string {
 
 type requester func(*engine.Session) (engine.Request, error)
 
-func (h *hostRun) plan(ctx context.Context, ask requester, useExitCode bool) error {
-	session, err := h.Read(ctx)
+// open takes the lock, and makes the request under it. Unless it fails, the caller closes the session.
+func open(ctx context.Context, lock func(context.Context) (*engine.Session, error), ask requester) (*engine.Session, engine.Request, error) {
+	session, err := lock(ctx)
 	if err != nil {
-		return err
+		return nil, engine.Request{}, err
 	}
-	defer session.Close()
 	request, err := ask(session)
+	if err != nil {
+		session.Close()
+	}
+	return session, request, err
+}
+
+func (h *hostRun) plan(ctx context.Context, ask requester, useExitCode bool) error {
+	session, request, err := open(ctx, h.Read, ask)
 	if err != nil {
 		return err
 	}
@@ -194,15 +202,11 @@ func (h *hostRun) apply(ctx context.Context, ask requester, options *applyOption
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	session, err := h.Write(ctx)
+	session, request, err := open(ctx, h.Write, ask)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	request, err := ask(session)
-	if err != nil {
-		return err
-	}
 	if request.Verify = !options.skipChecks; options.confirmWithin > 0 {
 		request.Terms = &store.Terms{Within: time.Duration(options.confirmWithin), Manual: true}
 	}

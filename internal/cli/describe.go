@@ -44,7 +44,7 @@ func printDiff(p *printer, diff string) {
 }
 
 func printScript(p *printer, s v1.ScriptResult, more string) {
-	if when := s.Time.Local().Format(time.DateTime); s.Error != "" {
+	if when := localTime(s.Time.Time); s.Error != "" {
 		p.line(yellow, "script:%s ran at %s, and %s%s", s.Name, when, s.Error, more)
 	} else {
 		p.line(plain, "script:%s ran at %s, with exit status 0", s.Name, when)
@@ -53,6 +53,8 @@ func printScript(p *printer, s v1.ScriptResult, more string) {
 		p.line(faint, "    %s", strings.TrimRight(line, "\r\n"))
 	}
 }
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 // abridge lists the first few names.
 func abridge(names []string, few int) string {

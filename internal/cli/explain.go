@@ -22,15 +22,13 @@ func (a *app) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var e *engine.Explanation
-			var desired *config.Desired
-			err = h.current(ctx, func(s *engine.Session, request engine.Request) {
-				e, desired = s.Explain(ctx, request, kind, key), request.Desired
-			})
+			session, request, err := open(ctx, h.Read, (*engine.Session).Current)
 			if err != nil {
 				return err
-			} else if len(e.Declarations) == 0 {
-				return desired.NotManaged(kind, key, "this host")
+			}
+			e := session.Explain(ctx, request, kind, key)
+			if session.Close(); len(e.Declarations) == 0 {
+				return request.Desired.NotManaged(kind, key, "this host")
 			}
 			h.report(e, func(p *printer) { printExplanation(p, e) })
 			return nil

@@ -83,8 +83,6 @@ func printSection(p *printer, header string, rows []row) {
 	}
 }
 
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
-
 func nonEmpty(texts ...string) []string {
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }

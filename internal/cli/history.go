@@ -109,7 +109,7 @@ func (t *transaction) print(p *printer) {
 	default:
 		command += ": " + abridge(t.Changed, 2)
 	}
-	p.line(color, historyRow, t.ID, t.Time.Local().Format(time.DateTime), t.Outcome, revision, t.Changes, strings.TrimSuffix(command, ": "))
+	p.line(color, historyRow, t.ID, localTime(t.Time), t.Outcome, revision, t.Changes, strings.TrimSuffix(command, ": "))
 }
 
 func (h *hostRun) showTransaction(s *engine.Session, id int, copyOf string, showSecret bool) error {
@@ -129,7 +129,7 @@ func (h *hostRun) showTransaction(s *engine.Session, id int, copyOf string, show
 		t.Replaced = append(t.Replaced, replaced{step.ID, h.Summary(step)})
 	}
 	h.report(t, func(p *printer) {
-		p.line(bold, "Transaction %d, %s: %s, %s", t.ID, t.Time.Local().Format(time.DateTime), t.Command, t.Outcome)
+		p.line(bold, "Transaction %d, %s: %s, %s", t.ID, localTime(t.Time), t.Command, t.Outcome)
 		p.lines(red, t.Error)
 		for _, r := range t.Replaced {
 			p.line(plain, "  %s was: %s", r.ID, strings.Replace(describeFields(r.Before), "does not exist", "not there", 1))

@@ -64,43 +64,29 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-// current runs a function on what is applied, under the lock for reading.
-func (h *hostRun) current(ctx context.Context, look func(*engine.Session, engine.Request)) error {
-	session, err := h.Read(ctx)
+func (h *hostRun) status(ctx context.Context, withDiffs bool) (*statusReport, error) {
+	s, request, err := open(ctx, h.Read, (*engine.Session).Current)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer session.Close()
-	request, err := session.Current()
-	if err == nil {
-		look(session, request)
+	defer s.Close()
+	plan := newChangeReport(request, s.Plan(ctx, request), withDiffs)
+	r := &statusReport{
+		Node: plan.Node, Configs: orEmpty(s.Configs()), Revision: s.State.Applied.ID, Applied: s.State.Applied.Time,
+		Unmatched: slices.DeleteFunc(s.Configs(), func(name string) bool { return slices.Contains(plan.Configs, name) }),
+		Resources: plan.Resources, Drift: plan.Changes, Problems: plan.Problems, Notes: plan.Notes,
+		InSync:      len(plan.Changes)+len(plan.Problems) == 0 && s.Interrupted == nil,
+		Interrupted: s.Interrupted, PendingReboot: s.PendingReboot(), Trial: newTrialReport(s.Trial),
 	}
-	return err
-}
-
-func (h *hostRun) status(ctx context.Context, withDiffs bool) (r *statusReport, err error) {
-	err = h.current(ctx, func(s *engine.Session, request engine.Request) {
-		plan := newChangeReport(request, s.Plan(ctx, request), withDiffs)
-		r = &statusReport{
-			Node: plan.Node, Configs: orEmpty(s.Configs()), Revision: s.State.Applied.ID, Applied: s.State.Applied.Time,
-			Unmatched: slices.DeleteFunc(s.Configs(), func(name string) bool { return slices.Contains(plan.Configs, name) }),
-			Resources: plan.Resources, Drift: plan.Changes, Problems: plan.Problems, Notes: plan.Notes,
-			InSync:      len(plan.Changes)+len(plan.Problems) == 0 && s.Interrupted == nil,
-			Interrupted: s.Interrupted, PendingReboot: s.PendingReboot(), Trial: newTrialReport(s.Trial),
+	r.Scripts = script.Folder{StateDir: h.Store.Dir}.Statuses()
+	r.InSync = r.InSync && !slices.ContainsFunc(r.Scripts, halts)
+	if assignment := request.Desired.Assignment; assignment != nil {
+		r.Cluster, r.Configs = &clusterStatus{assignment.Revision}, slices.Sorted(slices.Values(plan.Configs))
+		for _, hold := range assignment.Holds {
+			r.Notes = append(r.Notes, engine.Note{ID: hold.Kind + ":" + hold.Key, Text: "held as it was: " + hold.Reason})
 		}
-		r.Scripts = script.Folder{StateDir: h.Store.Dir}.Statuses()
-		r.InSync = r.InSync && !slices.ContainsFunc(r.Scripts, halts)
-		if assignment := request.Desired.Assignment; assignment != nil {
-			r.Cluster, r.Configs = &clusterStatus{assignment.Revision}, slices.Sorted(slices.Values(plan.Configs))
-			for _, hold := range assignment.Holds {
-				r.Notes = append(r.Notes, engine.Note{ID: hold.Kind + ":" + hold.Key, Text: "held as it was: " + hold.Reason})
-			}
-		}
-	})
-	if err == nil {
-		r.Paused, err = h.Store.Paused(h.Now())
 	}
-	if err == nil {
+	if r.Paused, err = h.Store.Paused(h.Now()); err == nil {
 		r.Watching, r.Troubles, err = h.Store.Watch()
 	}
 	return r, err
@@ -112,7 +98,7 @@ func (r *statusReport) print(p *printer) {
 		p.line(plain, "Configs:  none")
 	} else {
 		p.line(plain, "Configs:  %s", strings.Join(r.Configs, ", "))
-		p.line(plain, "Revision: %d, applied %s", r.Revision, r.Applied.Local().Format(time.DateTime))
+		p.line(plain, "Revision: %d, applied %s", r.Revision, localTime(r.Applied))
 	}
 	if r.Cluster != nil {
 		p.line(plain, "Cluster:  an agent applied %s", r.Cluster.Revision)
