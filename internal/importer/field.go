@@ -81,11 +81,8 @@ func (f Field) Failf(format string, args ...any) *finding.Finding {
 
 // Check reports whether Keelson takes the spec that the field becomes. If not, the field is lost.
 func (f Field) Check(spec v1.NodeConfigSpec) bool {
-	refusal := f.Result.Refusal(spec)
-	if refusal != nil {
-		f.Losef("%s", refusal.Message).Hint = refusal.Hint
-	}
-	return refusal == nil
+	_, ok := f.Result.Check(f.At, f.String(), spec)
+	return ok
 }
 
 // Given reports whether the field is there and not null.
