@@ -43,8 +43,8 @@ func (f *File) Pairs(n *Node) []Pair {
 		case isMerge(p.Key):
 			merges = append(merges, p)
 		default:
-			if first := set.add(p); first != nil {
-				f.Errorf(p.Key, "%q is given twice; the first is on line %d", p.Key.Value, first.Line).
+			if first := set.add(p); first >= 0 {
+				f.Errorf(p.Key, "%q is given twice; the first is on line %d", p.Key.Value, set.pairs[first].Key.Line).
 					Hintf("keep one of them; separate documents with a line of ---")
 			}
 		}
@@ -63,10 +63,9 @@ func (f *File) merge(set *pairSet, merge Pair) {
 	own := len(set.pairs)
 	for _, source := range sources {
 		for _, p := range f.Pairs(source) {
-			first := set.add(p)
 			// The specification lets a mapping's own key win; kubectl lets whichever comes last.
-			if first != nil && precedes(first, merge.Key) && slices.ContainsFunc(set.pairs[:own], func(o Pair) bool { return o.Key == first }) {
-				f.Errorf(first, "%q is also set by the << after it, and programs disagree on which wins", first.Value).
+			if first := set.add(p); first >= 0 && first < own && precedes(set.pairs[first].Key, merge.Key) {
+				f.Errorf(set.pairs[first].Key, "%q is also set by the << after it, and programs disagree on which wins", p.Key.Value).
 					Hintf("put << first")
 			}
 		}
@@ -80,29 +79,29 @@ func isMerge(key *Node) bool { return key.Value == "<<" && key.Style == 0 }
 // pairSet keeps pairs in order, and indexes them only once a search would cost more.
 type pairSet struct {
 	pairs []Pair
-	index map[string]*Node
+	index map[string]int
 }
 
-// add keeps p unless its key is taken, in which case it returns the key that was first.
-func (s *pairSet) add(p Pair) *Node {
+// add keeps p and returns -1, unless its key is taken: then it returns the place of the pair that was first.
+func (s *pairSet) add(p Pair) int {
 	const searchable = 16
 	if len(s.pairs) == searchable && s.index == nil {
-		s.index = map[string]*Node{}
-		for _, old := range s.pairs {
-			s.index[old.Key.Value] = old.Key
+		s.index = map[string]int{}
+		for i, old := range s.pairs {
+			s.index[old.Key.Value] = i
 		}
 	}
 	if s.index == nil {
-		if i := slices.IndexFunc(s.pairs, func(old Pair) bool { return old.Key.Value == p.Key.Value }); i >= 0 {
-			return s.pairs[i].Key
+		if first := slices.IndexFunc(s.pairs, func(old Pair) bool { return old.Key.Value == p.Key.Value }); first >= 0 {
+			return first
 		}
-	} else if first := s.index[p.Key.Value]; first != nil {
+	} else if first, taken := s.index[p.Key.Value]; taken {
 		return first
 	} else {
-		s.index[p.Key.Value] = p.Key
+		s.index[p.Key.Value] = len(s.pairs)
 	}
 	s.pairs = append(s.pairs, p)
-	return nil
+	return -1
 }
 
 // Elements lists a sequence's entries.
