@@ -25,7 +25,7 @@ type Input struct {
 // Read reads files, standard input for "-", and from folders, at any depth, the files that have one
 // of the extensions and are not hidden.
 func Read(names []string, stdin io.Reader, extensions ...string) ([]Input, error) {
-	r := reader{extensions: extensions, left: MaxInputBytes}
+	r := reader{extensions: extensions, left: MaxInputBytes, seen: map[stamp][]fs.FileInfo{}}
 	for _, name := range names {
 		if name == "-" {
 			r.take("<stdin>", stdin, 0)
@@ -39,9 +39,22 @@ func Read(names []string, stdin io.Reader, extensions ...string) ([]Input, error
 type reader struct {
 	extensions []string
 	left       int64
-	seen       []fs.FileInfo
+	seen       map[stamp][]fs.FileInfo
 	inputs     []Input
 	findings   finding.List
+}
+
+// stamp narrows the search for a file, which os.SameFile can only compare with one other.
+type stamp struct{ size, modified int64 }
+
+// first reports whether a file or folder is met for the first time, under any name.
+func (r *reader) first(info fs.FileInfo) bool {
+	key := stamp{info.Size(), info.ModTime().UnixNano()}
+	if slices.ContainsFunc(r.seen[key], func(old fs.FileInfo) bool { return os.SameFile(old, info) }) {
+		return false
+	}
+	r.seen[key] = append(r.seen[key], info)
+	return true
 }
 
 func (r *reader) path(name string, named bool) {
@@ -51,12 +64,10 @@ func (r *reader) path(name string, named bool) {
 	case err != nil && wanted:
 		r.fail(name, err)
 	case err != nil || !wanted && !info.IsDir() || r.left < 0:
-	case slices.ContainsFunc(r.seen, func(old fs.FileInfo) bool { return os.SameFile(old, info) }):
+	case !named && !info.IsDir() && !info.Mode().IsRegular(), !r.first(info):
 	case info.IsDir():
-		r.seen = append(r.seen, info)
 		r.folder(name)
-	case named || info.Mode().IsRegular():
-		r.seen = append(r.seen, info)
+	default:
 		r.file(name, info.Size())
 	}
 }
