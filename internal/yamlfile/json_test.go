@@ -25,11 +25,12 @@ func drawJSON(t *rapid.T, depth int) string {
 		return pick(`""`, `"a"`, `"é😀, [x]: {y}"`, `"\\"`, `"\"\n\/\u00e9"`, `"\uFFFD�"`, `"<<"`)
 	}
 	shape := pick("{}", "[]", "text", "bare")
-	if depth > 0 && shape == "text" {
+	switch {
+	case depth > 0 && shape == "text":
 		return text()
-	} else if depth > 0 && shape == "bare" || depth == 4 {
+	case depth > 0 && shape == "bare" || depth == 4:
 		return pick("0", "-1.5e+3", "18446744073709551615", "true", "null")
-	} else if shape != "[]" {
+	case shape != "[]":
 		shape = "{}"
 	}
 	entries := make([]string, rapid.IntRange(0, 3).Draw(t, "entries"))
