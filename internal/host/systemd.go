@@ -132,7 +132,7 @@ func WithLogs(ctx context.Context, err error, names ...string) error {
 // WhyIdle says why a unit that ShowUnit described is not running, and is empty if it is.
 func WhyIdle(unit Unit) string {
 	switch {
-	case strings.HasPrefix(unit["ActiveState"], "activ"), unit["ActiveState"] == "reloading":
+	case slices.Contains([]string{"active", "activating", "reloading", "refreshing"}, unit["ActiveState"]):
 		return ""
 	case unit["LoadState"] == "not-found":
 		return "there is no such unit"

@@ -54,3 +54,12 @@ func TestAShutdownInARepairStopsNothingAtTheNextBoot(t *testing.T) {
 		h.Says("keelson apply --skip-checks -f a.yaml", "left as it is, because the host is shutting down")
 	})
 }
+
+// From systemd 257 on, a service that runs is refreshing while a mount is added to it.
+func TestARefreshingUnitIsRunning(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Sh(vendor + "\n" + withSystemd + "; touch /run/up/app.service; sed -i 's/echo active/echo refreshing/' /sandbox/bin/systemctl")
+		h.Config("a", "units: [{name: app.service, state: Stopped}]")
+		h.Expect("keelson apply --skip-checks -f a.yaml >/dev/null; ls /run/up", "")
+	})
+}
