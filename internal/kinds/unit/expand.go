@@ -80,7 +80,7 @@ func (v *view) check(s *Spec) error {
 	case s.Enabled == nil || v.declared[fragment] != "":
 	case aliased != "" && withInstance(path.Base(aliased), "") != withInstance(s.name, ""):
 		return fmt.Errorf("it is another name of %s, and only that can be enabled or disabled", path.Base(aliased))
-	case strings.HasPrefix(fragment, "/run/systemd/") && !strings.HasPrefix(fragment, "/run/systemd/system/"):
+	case strings.HasPrefix(fragment, "/run/systemd/generator"), strings.HasPrefix(fragment, "/run/systemd/transient/"):
 		return errors.New("systemd makes it up at run time, from an init script or fstab say, so it cannot be enabled or disabled: use masked or state")
 	}
 	return nil

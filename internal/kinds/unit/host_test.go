@@ -112,3 +112,12 @@ unit:vendor.service: this host's systemd ignores [Timer]
 unit:vendor.service: this host's systemd ignores [service]: did you mean Service?`)
 	})
 }
+
+func TestAPortableServiceIsFound(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Sh(`for top in etc run; do mkdir -p /$top/systemd/system.attached
+			printf '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' > /$top/systemd/system.attached/in-$top.service; done`)
+		h.Apply("a", "units: [{name: in-etc, enabled: true}, {name: in-run, enabled: true}]")
+		h.Expect("systemctl is-enabled in-etc in-run", "enabled\nenabled")
+	})
+}

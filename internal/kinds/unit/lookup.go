@@ -23,7 +23,8 @@ const (
 
 // searchPath is systemd's, the strongest first. It is never changed.
 var searchPath = []string{
-	"/run/systemd/transient", "/run/systemd/generator.early", configDir, "/run/systemd/system", "/run/systemd/generator",
+	"/run/systemd/transient", "/run/systemd/generator.early", configDir, "/etc/systemd/system.attached",
+	"/run/systemd/system", "/run/systemd/system.attached", "/run/systemd/generator",
 	"/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system", "/run/systemd/generator.late",
 }
 
