@@ -83,6 +83,7 @@ func (db *database) addGroup(name, gid string) error {
 		return errRaced
 	}
 	db.group.add(name, "x", gid, "")
+	db.gshadow.remove(name) // A line that has outlived its group must not give the new one a password or members.
 	db.gshadow.add(name, "!", "", "")
 	return nil
 }

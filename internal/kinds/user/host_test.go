@@ -257,3 +257,12 @@ func TestAnotherFileOfKeysIsNamed(t *testing.T) {
 		h.Expect("keelson apply -f base.yaml", "No changes: 2 resources as declared.")
 	})
 }
+
+// newgrp lets in the members that /etc/gshadow lists, and whoever knows the password there.
+func TestANewGroupTakesNothingFromAnOldLineOfGshadow(t *testing.T) {
+	withHomes(t, func(h rig.Host) {
+		h.Sh("printf '%s:secret:daemon:daemon\\n' new crew >> /etc/gshadow")
+		h.Apply("a", "users: [{name: new, groups: [crew]}]")
+		h.Expect("grep -e ^new: -e ^crew: /etc/gshadow", "crew:!::new\nnew:!::")
+	})
+}
