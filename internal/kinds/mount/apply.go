@@ -127,7 +127,11 @@ func (p *point) remount(ctx context.Context, c *engine.Change, required, resets 
 	if err != nil && len(resets) > 0 {
 		err = run(required)
 	}
-	if mounts, _ := readTable(); err == nil && !required.bind() && mounts.holding(p.key).FSType == "tmpfs" {
+	var mounts table
+	if err == nil {
+		mounts, err = readTable()
+	}
+	if m := mounts.at(p.key); m != nil && m.FSType == "tmpfs" && !required.bind() {
 		err = p.setRoot(all)
 	}
 	if err != nil {

@@ -127,3 +127,12 @@ func TestAnOverlayIsMountedAgainWhenItsLayersChange(t *testing.T) {
 		h.Expect("ls /mnt/o", "1\n3")
 	})
 }
+
+func TestAMountTableThatCannotBeReadFailsARemount(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Apply("a", "mounts: [{path: /mnt/a, source: tmpfs, options: [size=1m]}]")
+		h.Sh(`printf '#!/bin/sh\nrm $0; mount "$@" && mount -t tmpfs empty /proc\n' > /sandbox/bin/mount; chmod +x /sandbox/bin/mount`)
+		h.Config("a", "mounts: [{path: /mnt/a, source: tmpfs, options: [size=2m]}]")
+		h.Says("keelson apply -f a.yaml || true; umount /proc", "cannot remount it in place: open /proc/")
+	})
+}
