@@ -79,15 +79,15 @@ type ExitError struct {
 	Program        string
 	Status         int
 	Stdout, Stderr string
-
-	cause error
+	// Cause is how it ended.
+	Cause error
 }
 
 func (e *ExitError) Error() string {
 	if said := strings.Join(strings.Fields(e.Stderr), " "); said != "" {
 		return e.Program + ": " + strings.TrimPrefix(said, e.Program+": ")
 	}
-	return e.Program + ": " + e.cause.Error()
+	return e.Program + ": " + e.Cause.Error()
 }
 
 // Run returns the program's output.
@@ -98,8 +98,10 @@ func (c Command) Run(ctx context.Context) (string, error) {
 	}
 	// A command that outlived a killed Keelson could undo the recovery.
 	words, attributes := append([]string{path}, c.Args...), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	var scope Scope
 	if c.Apart {
-		ctx, words, attributes = context.WithoutCancel(ctx), InScope(words), &syscall.SysProcAttr{Setsid: true}
+		words, scope = InScope(words)
+		ctx, attributes = context.WithoutCancel(ctx), &syscall.SysProcAttr{Setsid: true}
 	}
 	timeout := cmp.Or(c.Timeout, CommandTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer after %s", timeout))
@@ -137,16 +139,11 @@ func (c Command) Run(ctx context.Context) (string, error) {
 	case cmd.ProcessState == nil:
 		return "", fmt.Errorf("%s: %w", c.Program, err)
 	}
-	return "", &ExitError{c.Program, cmd.ProcessState.ExitCode(), text(streams[1]), text(streams[2]), err}
-}
-
-// InScope makes a command line run in a cgroup of the host's, where the agent's pod neither limits nor ends it.
-func InScope(words []string) []string {
-	run, err := Find("systemd-run")
-	if err != nil || !SystemdRunning() || os.Geteuid() != 0 {
-		return words
+	exit := &ExitError{c.Program, cmd.ProcessState.ExitCode(), text(streams[1]), text(streams[2]), err}
+	if exit.Stdout+exit.Stderr == "" {
+		exit.Cause = scope.Explain(ctx, err)
 	}
-	return append([]string{run, "--scope", "--quiet", "--collect", "--description=Keelson", "--"}, words...)
+	return "", exit
 }
 
 // Exists reports whether a path leads anywhere.

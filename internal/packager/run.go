@@ -120,7 +120,7 @@ func explain(program string, err error) error {
 	if said := lastWords(program, unmet+exit.Stderr); said != nil {
 		return said
 	}
-	return fmt.Errorf("%s failed with exit status %d", program, exit.Status)
+	return fmt.Errorf("%s failed with %w", program, exit.Cause)
 }
 
 func lastWords(program, text string) error {

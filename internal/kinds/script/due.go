@@ -70,7 +70,7 @@ func (Kind) Recur(ctx context.Context, stateDir string, items []*config.Item) er
 	if !slices.ContainsFunc(items, func(item *config.Item) bool { return item.Spec.(*Spec).recurs() }) || !f.anyDue(ctx) {
 		return nil
 	}
-	cmd := f.supervisor(context.WithoutCancel(ctx), "due")
+	cmd, _ := f.supervisor(context.WithoutCancel(ctx), "due")
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -157,3 +157,14 @@ scripts:
 		h.Expect("wc -l < c", "2")
 	})
 }
+
+// systemd-run --quiet says nothing of a scope that fails to start. The reason is only in the journal.
+func TestARefusedScopeGivesSystemdsReason(t *testing.T) {
+	rig.Run(t, func(h rig.Host) {
+		h.Write("/sandbox/bin/systemd-run", "#!/bin/sh\nprintf '%s\\n' \"$@\" | grep -e ^--unit= > /work/scope\nexit 1\n")
+		h.Write("/sandbox/bin/journalctl", "#!/bin/sh\nprintf '%s\\n' \"$@\" | grep -qxFf /work/scope && echo Failed to add PIDs\n")
+		h.Sh("chmod +x /sandbox/bin/{systemd-run,journalctl}; mkdir -p /run/systemd/system")
+		h.Config("a", `scripts: [{name: a, run: "true"}]`)
+		h.Says("! keelson apply --skip-checks -f a.yaml", "gave exit status 1; the log of its scope ends:\n  Failed to add PIDs\n")
+	})
+}

@@ -25,24 +25,25 @@ import (
 const Command = "run-scripts"
 
 // supervisor returns a process that calls Supervise, outside this one's session and cgroup.
-func (f Folder) supervisor(ctx context.Context, args ...string) *exec.Cmd {
+func (f Folder) supervisor(ctx context.Context, args ...string) (*exec.Cmd, host.Scope) {
 	cmd := exec.CommandContext(ctx, self.Program, append([]string{Command}, args...)...)
 	cmd.Args[0] = "keelson"
-	if words := host.InScope([]string{fmt.Sprintf("/proc/%d/exe", os.Getpid())}); len(words) > 1 {
+	words, scope := host.InScope([]string{fmt.Sprintf("/proc/%d/exe", os.Getpid())})
+	if scope != "" {
 		cmd.Path, cmd.Args = words[0], append(words, cmd.Args[1:]...)
 	}
 	// systemd-run may expand variables in arguments.
 	cmd.Env, cmd.Dir = append(os.Environ(), stateDirVariable+"="+f.StateDir), "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(unix.SIGTERM) }
-	return cmd
+	return cmd, scope
 }
 
 const stateDirVariable = "KEELSON_SCRIPTS_STATE_DIR"
 
 // delegate waits for a supervisor. A script that fails is no error of that.
 func (f Folder) delegate(ctx context.Context, args ...string) error {
-	cmd := f.supervisor(ctx, args...)
+	cmd, scope := f.supervisor(ctx, args...)
 	output, err := cmd.CombinedOutput()
 	switch said := strings.TrimSpace(strings.TrimPrefix(string(output), "error: ")); {
 	case ctx.Err() != nil:
@@ -50,7 +51,7 @@ func (f Folder) delegate(ctx context.Context, args ...string) error {
 	case err != nil && said != "":
 		return errors.New(said)
 	case err != nil:
-		return fmt.Errorf("its supervisor, started with %s, gave %w", cmd.Args[0], err)
+		return fmt.Errorf("its supervisor, started with %s, gave %w", cmd.Args[0], scope.Explain(ctx, err))
 	}
 	return nil
 }
