@@ -15,7 +15,7 @@ import (
 const maxLine = 2047
 
 var (
-	namePattern = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]{0,62}$`)
+	namePattern = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*$`)
 	// GRUB puts a backslash before each quote and backslash, and the kernel keeps it.
 	argPattern = regexp.MustCompile(`^\w[\w.-]*(=[ !#-&(-\[\]-~]*)?$`)
 	typedArg   = regexp.MustCompile(`(?:"[^"]*"|\S)+`)
@@ -30,8 +30,9 @@ func (Kind) Name() string { return "kernelArgs" }
 
 // Key implements config.Kind.
 func (Kind) Key(typed string) (string, error) {
-	if !namePattern.MatchString(typed) {
-		return "", fmt.Errorf("%q is not a name: use at most 63 letters, digits, dashes, dots and underscores, and put the arguments in add", typed)
+	const maxName = 63
+	if len(typed) > maxName || !namePattern.MatchString(typed) {
+		return "", fmt.Errorf("%q is not a name: use at most %d letters, digits, dashes, dots and underscores, and put the arguments in add", typed, maxName)
 	}
 	return typed, nil
 }

@@ -12,10 +12,10 @@ import (
 	"keelson.dev/keelson/internal/config"
 )
 
-const maxOptions = 1024
+const maxName, maxOptions = 255, 1024
 
 var (
-	namePattern = regexp.MustCompile(`^\w[\w:.-]{0,254}$`)
+	namePattern = regexp.MustCompile(`^\w[\w:.-]*$`)
 	// modprobe.d has no escapes.
 	optionPattern = regexp.MustCompile(`^\w[\w.-]*(=[\w.,:;=/+@%^~!*?-]+)?$`)
 )
@@ -31,7 +31,7 @@ func (*Kind) Name() string { return "module" }
 
 // Key implements config.Kind.
 func (*Kind) Key(typed string) (string, error) {
-	if !namePattern.MatchString(typed) || strings.HasSuffix(typed, ".ko") {
+	if len(typed) > maxName || !namePattern.MatchString(typed) || strings.HasSuffix(typed, ".ko") {
 		return "", fmt.Errorf("%q is not a module's name, such as br_netfilter", typed)
 	}
 	return fold(typed), nil

@@ -21,12 +21,13 @@ type Kind struct{}
 // Name implements config.Kind.
 func (Kind) Name() string { return "script" }
 
-var scriptName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
+var scriptName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
 // Key implements config.Kind.
 func (Kind) Key(typed string) (string, error) {
-	if !scriptName.MatchString(typed) {
-		return "", fmt.Errorf("%q is not a script's name: use at most 128 letters, digits, dashes, dots and underscores, such as 10-setup", typed)
+	const maxName = 128
+	if len(typed) > maxName || !scriptName.MatchString(typed) {
+		return "", fmt.Errorf("%q is not a script's name: use at most %d letters, digits, dashes, dots and underscores, such as 10-setup", typed, maxName)
 	}
 	return typed, nil
 }

@@ -88,7 +88,7 @@ func (k Kind) Declare(c *config.Checker, spec *v1.NodeConfigSpec, at *config.Pat
 		}
 		for _, typed := range slices.Sorted(maps.Keys(u.DropIns)) {
 			at, file := at.Field("dropIns").Field(typed), strings.TrimSuffix(typed, ".conf")+".conf"
-			if !dropInName.MatchString(file) {
+			if len(file) > maxDropInName || !dropInName.MatchString(file) {
 				c.Errorf(at, "%q is not a drop-in's name", typed).Hintf("use letters, digits, dashes, dots and underscores, such as 10-limits.conf")
 			}
 			add(at, "dropIns."+file, &Spec{DropIn: file, Content: checkText(c, at, u.DropIns[typed])})
@@ -96,7 +96,9 @@ func (k Kind) Declare(c *config.Checker, spec *v1.NodeConfigSpec, at *config.Pat
 	}
 }
 
-var dropInName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@:-]{0,240}\.conf$`)
+const maxDropInName = 246
+
+var dropInName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@:-]*\.conf$`)
 
 func check(c *config.Checker, at *config.Path, u *v1.Unit, name string) {
 	c.OneOf(at.Field("state"), string(u.State), string(v1.UnitStarted), string(v1.UnitStopped))
