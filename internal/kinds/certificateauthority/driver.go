@@ -48,6 +48,12 @@ func (Kind) Describe(field, value string) string {
 // Expand implements engine.Kind.
 func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 	s, err := findStore()
+	if err != nil {
+		for _, item := range items {
+			env.Fail(item, err)
+		}
+		return
+	}
 	// A runtime reads the store once. Docker is left out, because its restart ends its containers.
 	runtimes := []string{"containerd.service", "crio.service"}
 	for _, unit := range []string{"k3s.service", "k3s-agent.service", "rke2-server.service", "rke2-agent.service", "snap.microk8s.daemon-containerd.service"} {
@@ -55,13 +61,11 @@ func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 			runtimes = append(runtimes, unit)
 		}
 	}
+	env.Witness(s.anchors, s.bundle, s.links)
+	anchors := byName(s.ownAnchors())
 	for _, item := range items {
-		if err != nil {
-			env.Fail(item, err)
-			continue
-		}
 		spec := item.Spec.(Spec)
-		env.Witness(append(s.anchorsOf(item.Key), s.anchors, s.bundle, s.links)...)
+		env.Witness(anchors[item.Key]...)
 		env.Want(engine.Want{
 			Driver: k.Name(), Key: item.Key, Item: item, Restarts: runtimes, Secret: spec.From.Kind == config.KindSecret,
 			Set: engine.Fields{engine.Type: present, certificatesField: spec.PEM, faultField: ""},
@@ -73,15 +77,16 @@ func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 	s, err := findStore()
 	var trusted map[string]string
+	var anchors, dangling map[string][]string
 	if err == nil {
 		bundle, _ := os.ReadFile(s.bundle) // Nothing is trusted then.
-		trusted = split(string(bundle))
+		trusted, anchors, dangling = split(string(bundle)), byName(s.ownAnchors()), byName(s.dangling())
 	}
 	for _, c := range changes {
 		if c.Stage, c.Missing = engine.StageSources, err; err != nil {
 			continue
 		}
-		if c.From, c.Err = s.observe(c.Key, trusted); c.Err != nil {
+		if c.From, c.Err = s.observe(c.Key, anchors[c.Key], dangling[c.Key], trusted); c.Err != nil {
 			continue
 		}
 		if c.Op == engine.OpUndo && c.To[faultField] != "" {
@@ -94,11 +99,11 @@ func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 			c.To = engine.Fields{engine.Type: c.To[engine.Type], certificatesField: c.To[certificatesField], faultField: ""}
 		}
 		if c.Op == engine.OpSet {
-			var anchors []string
+			var coming []string
 			for _, fingerprint := range slices.Sorted(maps.Keys(split(c.To[certificatesField]))) {
-				anchors = append(anchors, s.anchor(c.Key, fingerprint))
+				coming = append(coming, s.anchor(c.Key, fingerprint))
 			}
-			c.Remember(anchorsMemo, strings.Join(anchors, " "))
+			c.Remember(anchorsMemo, strings.Join(coming, " "))
 		}
 		c.Hint = s.program + " did not take it: it may be on the host's list of distrusted certificates, or not be an authority's"
 		if c.Want != nil && !c.Want.Secret && c.Changes(certificatesField) {
@@ -110,12 +115,12 @@ func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 	}
 }
 
-func (s *store) observe(name string, trusted map[string]string) (engine.Fields, error) {
+func (s *store) observe(name string, anchors, dangling []string, trusted map[string]string) (engine.Fields, error) {
 	from := engine.Fields{engine.Type: engine.Absent}
-	if links := s.dangling(name); links != nil {
-		from[faultField] = links[0] + " leads nowhere"
+	if dangling != nil {
+		from[faultField] = dangling[0] + " leads nowhere"
 	}
-	for _, anchor := range s.anchorsOf(name) {
+	for _, anchor := range anchors {
 		data, err := os.ReadFile(anchor)
 		if err != nil {
 			return nil, err
@@ -146,17 +151,18 @@ func (Kind) Apply(ctx context.Context, changes []*engine.Change) error {
 	if err != nil {
 		return changes[0].Failed(err)
 	}
+	anchors := byName(s.ownAnchors())
 	for _, c := range changes {
-		if err := s.write(ctx, c); err != nil {
+		if err := s.write(ctx, c, anchors[c.Key]); err != nil {
 			return c.Failed(err)
 		}
 	}
 	return changes[0].Failed(s.update(ctx))
 }
 
-func (s *store) write(ctx context.Context, c *engine.Change) error {
+func (s *store) write(ctx context.Context, c *engine.Change, old []string) error {
 	entries := map[string]file.Entry{}
-	for _, anchor := range append(s.anchorsOf(c.Key), strings.Fields(c.Memo[anchorsMemo])...) {
+	for _, anchor := range slices.Concat(old, strings.Fields(c.Memo[anchorsMemo])) {
 		entries[anchor] = file.Entry{Path: anchor, Type: v1.TypeAbsent}
 	}
 	for fingerprint, text := range split(c.To[certificatesField]) {

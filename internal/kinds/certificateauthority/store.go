@@ -43,17 +43,28 @@ func (s *store) link(anchor string) string {
 	return path.Join(s.links, strings.TrimSuffix(path.Base(anchor), ".crt")+".pem")
 }
 
-func (s *store) anchorsOf(name string) []string {
-	names, _ := filepath.Glob(s.anchor(name, "*")) // The pattern is valid.
+// byName groups anchors, or links to them, by their item's name, which holds no underscore.
+func byName(paths []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, at := range paths {
+		name := strings.Split(path.Base(at), "_")[1]
+		groups[name] = append(groups[name], at)
+	}
+	return groups
+}
+
+// ownAnchors lists those of all of Keelson's items.
+func (s *store) ownAnchors() []string {
+	names, _ := filepath.Glob(s.anchor("*", "*")) // The pattern is valid.
 	return names
 }
 
-// dangling lists the links to a name's anchors that are gone.
-func (s *store) dangling(name string) (links []string) {
+// dangling lists the links to Keelson's anchors that are gone.
+func (s *store) dangling() (links []string) {
 	if s.links == "" {
 		return nil
 	}
-	all, _ := filepath.Glob(s.link(s.anchor(name, "*")))
+	all, _ := filepath.Glob(s.link(s.anchor("*", "*")))
 	for _, link := range all {
 		if !host.Exists(link) {
 			links = append(links, link)
@@ -70,7 +81,7 @@ func (s *store) update(ctx context.Context) error {
 		// one of the distribution's would be. --fresh would leave every other one without links for a moment.
 		conf, err := os.ReadFile(debianConf)
 		command.Args, command.Stdin = []string{"--certsconf", "/proc/self/fd/0"}, string(conf)+"\n"
-		for _, link := range s.dangling("*") {
+		for _, link := range s.dangling() {
 			command.Stdin += "!" + strings.TrimSuffix(path.Base(link), ".pem") + ".crt\n"
 		}
 		// It appends to what a run that was killed has left.
@@ -106,7 +117,7 @@ func (s *store) rehash(ctx context.Context) error {
 		}
 	}
 	complete := len(stale) == 0
-	for _, anchor := range s.anchorsOf("*") {
+	for _, anchor := range s.ownAnchors() {
 		complete = complete && hashed[s.link(anchor)]
 	}
 	if complete {
