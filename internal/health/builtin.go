@@ -30,11 +30,9 @@ func BuiltIn(ctx context.Context, server string) []Check {
 	if checks = Passing(ctx, checks); len(checks) > 0 && checks[0].HTTP == healthz {
 		return checks
 	}
-	// A kubelet may have that port turned off. systemd keeps a link for each unit that runs.
-	for _, unit := range []string{"kubelet.service", "k3s.service", "k3s-agent.service", "rke2-server.service", "rke2-agent.service"} {
-		if _, err := os.Lstat("/run/systemd/units/invocation:" + unit); err == nil {
-			checks = append(checks, Passing(ctx, []Check{{Name: "the check of " + unit, Unit: unit}})...)
-		}
+	// A kubelet may have that port turned off.
+	for _, unit := range host.Invoked("kubelet.service", "k3s.service", "k3s-agent.service", "rke2-server.service", "rke2-agent.service") {
+		checks = append(checks, Passing(ctx, []Check{{Name: "the check of " + unit, Unit: unit}})...)
 	}
 	return checks
 }

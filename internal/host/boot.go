@@ -24,6 +24,13 @@ func SinceBoot() time.Duration {
 	return time.Duration(now.Nano())
 }
 
+// KernelRelease returns that of the running kernel, as uname -r shows it.
+func KernelRelease() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // It fails only for a bad address.
+	return unix.ByteSliceToString(name.Release[:])
+}
+
 // Starting reports whether the host is still booting.
 func Starting(ctx context.Context) bool {
 	state := SystemState(ctx)

@@ -100,10 +100,8 @@ func SyncDir(dir string) error {
 
 // syncfsReportsErrors is true from Linux 5.8 on. Before that, syncfs hides failed writes.
 func syncfsReportsErrors() bool {
-	var name unix.Utsname
 	var major, minor int
-	_ = unix.Uname(&name)
-	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	_, _ = fmt.Sscanf(KernelRelease(), "%d.%d", &major, &minor)
 	return major > 5 || major == 5 && minor >= 8
 }
 

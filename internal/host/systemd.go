@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -17,6 +18,17 @@ const NodeUnits = "containerd.service crio.service docker.service k3s-agent.serv
 
 // SystemdRunning reports whether systemd is the running init, by the test of sd_booted(3).
 func SystemdRunning() bool { return Exists("/run/systemd/system") }
+
+// InvocationLink returns the link that systemd keeps for as long as a unit runs. It leads to no file.
+func InvocationLink(unit string) string { return "/run/systemd/units/invocation:" + unit }
+
+// Invoked returns those of the units that have that link. It starts no process.
+func Invoked(units ...string) []string {
+	return slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
+		_, err := os.Lstat(InvocationLink(unit))
+		return err != nil
+	})
+}
 
 // Unit is a unit's state, by systemd's names for its properties.
 type Unit = map[string]string

@@ -70,7 +70,7 @@ func relations(field string) (clauses [][]string) {
 }
 
 func (apt) Relate(_ context.Context, db Database) error {
-	release := kernelRelease()
+	release := host.KernelRelease()
 	for name, p := range db {
 		p.needs = relations(p.stanza.Get("Depends") + "," + p.stanza.Get("Pre-Depends"))
 		p.provides = append(slices.Concat(relations(p.stanza.Get("Provides"))...), p.stanza.Get("Package"))

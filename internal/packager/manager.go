@@ -5,8 +5,6 @@ package packager
 import (
 	"context"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
 )
 
 // Manager is the host's package manager.
@@ -97,9 +95,3 @@ func Busy(stateDir string) error {
 }
 
 const runningKernel = "it is the running kernel"
-
-func kernelRelease() string {
-	var name unix.Utsname
-	_ = unix.Uname(&name)
-	return unix.ByteSliceToString(name.Release[:])
-}

@@ -90,7 +90,7 @@ func TestWhatIsNeeded(t *testing.T) {
 }
 
 func TestTheRunningKernelAndEssentialPackagesAreProtected(t *testing.T) {
-	running := "linux-image-" + kernelRelease()
+	running := "linux-image-" + host.KernelRelease()
 	db := Database{running: {}, "linux-image-1.0": {}, "dash": {stanza: "Package: dash\nEssential: yes"}}
 	_ = apt{}.Relate(t.Context(), db)
 	equal(t, []string{db[running].Protected, db["linux-image-1.0"].Protected, db["dash"].Protected}, []string{runningKernel, "", "the system cannot do without it"})

@@ -48,7 +48,7 @@ func (dnf) Relate(ctx context.Context, db Database) error {
 			p.provides = append(p.provides, text)
 		}
 	}
-	release := kernelRelease()
+	release := host.KernelRelease()
 	for name, p := range db {
 		if slices.Contains(protected, name) {
 			p.Protected = "the system cannot do without it"

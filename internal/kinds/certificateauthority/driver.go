@@ -55,12 +55,8 @@ func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 		return
 	}
 	// A runtime reads the store once. Docker is left out, because its restart ends its containers.
-	runtimes := []string{"containerd.service", "crio.service"}
-	for _, unit := range []string{"k3s.service", "k3s-agent.service", "rke2-server.service", "rke2-agent.service", "snap.microk8s.daemon-containerd.service"} {
-		if _, err := os.Lstat("/run/systemd/units/invocation:" + unit); err == nil {
-			runtimes = append(runtimes, unit)
-		}
-	}
+	runtimes := append([]string{"containerd.service", "crio.service"},
+		host.Invoked("k3s.service", "k3s-agent.service", "rke2-server.service", "rke2-agent.service", "snap.microk8s.daemon-containerd.service")...)
 	env.Witness(s.anchors, s.bundle, s.links)
 	anchors := byName(s.ownAnchors())
 	for _, item := range items {

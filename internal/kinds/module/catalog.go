@@ -12,19 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"keelson.dev/keelson/internal/glob"
 	"keelson.dev/keelson/internal/host"
 )
 
-func release() string {
-	var name unix.Utsname
-	_ = unix.Uname(&name) // It fails only for a bad address.
-	return unix.ByteSliceToString(name.Release[:])
-}
-
-func modulesDir() string { return "/lib/modules/" + release() }
+func modulesDir() string { return "/lib/modules/" + host.KernelRelease() }
 
 func sysDir(name string) string { return "/sys/module/" + name }
 

@@ -24,10 +24,11 @@ type initramfs struct {
 }
 
 func findInitramfs() (initramfs, bool) {
+	release := host.KernelRelease()
 	for _, i := range []initramfs{
-		{"/boot/initrd.img-" + release(), "lsinitramfs", []string{"update-initramfs", "-u"}},
-		{"/boot/initrd.img-" + release(), "lsinitrd", []string{"dracut", "--force", "--regenerate-all"}},
-		{"/boot/initramfs-" + release() + ".img", "lsinitrd", []string{"dracut", "--force", "--regenerate-all"}},
+		{"/boot/initrd.img-" + release, "lsinitramfs", []string{"update-initramfs", "-u"}},
+		{"/boot/initrd.img-" + release, "lsinitrd", []string{"dracut", "--force", "--regenerate-all"}},
+		{"/boot/initramfs-" + release + ".img", "lsinitrd", []string{"dracut", "--force", "--regenerate-all"}},
 	} {
 		if _, err := host.Find(i.lister); err == nil && host.Exists(i.image) {
 			return i, true

@@ -55,7 +55,7 @@ func (k *Kind) Inspect(ctx context.Context, changes []*engine.Change) {
 		case k.isBuiltIn(c.Key):
 			c.Err = inspectBuiltIn(c)
 		case c.To[stateField] == loaded && !k.exists(c.Key):
-			c.Missing = host.Lackingf("the kernel %s has no such module: install the package that has it, or set optional", release())
+			c.Missing = host.Lackingf("the kernel %s has no such module: install the package that has it, or set optional", host.KernelRelease())
 		case c.Op == engine.OpUndo:
 			inspectUndo(c, leaving)
 		default:

@@ -124,7 +124,7 @@ func (v *view) wantState(item *config.Item, s *Spec) {
 	want := engine.Want{Driver: Kind{}.Name(), Key: s.name, Set: engine.Fields{}, Item: item, Optional: item.Optional, Purpose: "systemd's view"}
 	if s.State != "" {
 		want.Set[stateField], want.Purpose = string(s.State), ""
-		v.Witness("/run/systemd/units/invocation:" + s.name) // It is there for as long as the unit runs.
+		v.Witness(host.InvocationLink(s.name))
 	} else if s.Content == "" || !host.SystemdRunning() || strings.Contains(s.name, "-.") {
 		return
 	}
