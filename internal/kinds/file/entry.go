@@ -71,6 +71,14 @@ func WantBootLink(env *engine.Env, item *config.Item, name, target string) {
 	Want(env, item, Entry{Path: name, Type: v1.TypeSymlink, Target: target, Purpose: purposeBoot})
 }
 
+// LineOrder orders items for a boot file in which the later line has the last word, so that a boot ends as an apply does.
+func LineOrder(a, b *config.Item, specificity func(*config.Item) int) int {
+	return engine.Precedence(&engine.Want{Item: a, Specificity: specificity(a)}, &engine.Want{Item: b, Specificity: specificity(b)})
+}
+
+// KeySpecificity is the specificity of an item whose key is a path or a glob.
+func KeySpecificity(item *config.Item) int { return glob.Specificity(item.Key) }
+
 // Write is for a driver whose resource lives inside a file, and whose own fields are the undo data. It puts entries in
 // place, each whole and durably, in directories that exist or are among them. A file that is there keeps its mode,
 // owner, attributes and label. What a killed Write of the same paths left is cleared away, so an undo must call it even

@@ -41,7 +41,7 @@ func wantRules(env *engine.Env, items []*config.Item) {
 func rules(env *engine.Env, items []*config.Item, program string) string {
 	items = slices.Clone(items)
 	slices.SortFunc(items, func(a, b *config.Item) int {
-		return cmp.Or(a.Config.Rank.Compare(b.Config.Rank), specificity(a)-specificity(b), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Part, b.Part))
+		return cmp.Or(file.LineOrder(a, b, specificity), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Part, b.Part))
 	})
 	var text strings.Builder
 	fmt.Fprintf(&text, rulesStart, strings.Join(cardNames(), "|"))

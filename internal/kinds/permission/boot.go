@@ -26,9 +26,7 @@ func wantBootFiles(env *engine.Env, items []*config.Item) {
 	items = slices.DeleteFunc(slices.Clone(items), func(item *config.Item) bool {
 		return !slices.ContainsFunc([]string{"/dev", "/run", "/var/run", "/sys", "/proc"}, func(dir string) bool { return host.Within(item.Key, dir) })
 	})
-	slices.SortStableFunc(items, func(a, b *config.Item) int {
-		return cmp.Or(a.Config.Rank.Compare(b.Config.Rank), glob.Specificity(a.Key)-glob.Specificity(b.Key))
-	})
+	slices.SortStableFunc(items, func(a, b *config.Item) int { return file.LineOrder(a, b, file.KeySpecificity) })
 	var tmpfiles, rules strings.Builder
 	for _, item := range items {
 		access, names := item.Spec.(file.Access), []string{item.Key}

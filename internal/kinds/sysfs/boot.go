@@ -25,9 +25,8 @@ const (
 func wantBootFiles(env *engine.Env, items []*config.Item, matched map[*config.Item][]string) {
 	steward := engine.Steward(items)
 	items = slices.Clone(items)
-	slices.SortFunc(items, func(a, b *config.Item) int { // The later line has the last word.
-		return cmp.Or(phase(a.Key)-phase(b.Key), a.Config.Rank.Compare(b.Config.Rank),
-			glob.Specificity(a.Key)-glob.Specificity(b.Key), cmp.Compare(a.Key, b.Key))
+	slices.SortFunc(items, func(a, b *config.Item) int {
+		return cmp.Or(phase(a.Key)-phase(b.Key), file.LineOrder(a, b, file.KeySpecificity), cmp.Compare(a.Key, b.Key))
 	})
 	var lines strings.Builder
 	var devices []string
