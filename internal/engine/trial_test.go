@@ -13,9 +13,6 @@ import (
 	"keelson.dev/keelson/test/rig"
 )
 
-// quiet drops the progress lines, which come only on a busy machine or in a long wait.
-const quiet = ` 2>&1 | grep -v '^\[[0-9]*s\]'`
-
 // serve answers on a port of the sandbox, with the status that is in a file.
 func serve(h rig.Host, port, statusFile string) {
 	listener, err := new(net.ListenConfig).Listen(h.Context(), "tcp", "127.0.0.1:"+port)
@@ -42,7 +39,7 @@ healthChecks:
 		h.Config("web", `files: [{path: /srv/status, content: "302"}]`+checks)
 		h.Says("keelson apply -f web.yaml; keelson explain healthCheck:port", "3 health checks passed.", "set by web (default, priority 0): 127.0.0.1:8080")
 		h.Config("web", `files: [{path: /srv/status, content: "503"}]`+checks)
-		h.Refuse("keelson apply -f web.yaml"+quiet, "error: healthCheck:web does not pass: http://127.0.0.1:8080/ answers with status 503\nEverything was rolled back.")
+		h.Refuse(rig.Quiet("keelson apply -f web.yaml"), "error: healthCheck:web does not pass: http://127.0.0.1:8080/ answers with status 503\nEverything was rolled back.")
 
 		h.Log("Another config's check counts if it passed before, and only then.")
 		h.Config("other", `priority: 1`+"\n"+`files: [{path: /srv/status, content: "500"}]`)
@@ -52,7 +49,7 @@ healthChecks:
 
 		h.Log("A check that hangs is ended, with its children, and a new one is run although nothing changes.")
 		h.Config("slow", "healthChecks: [{name: slow, timeout: 1s, command: [sh, -c, 'sleep 987 & wait']}]")
-		h.Refuse("keelson apply -f slow.yaml"+quiet, "error: healthCheck:slow does not pass: no answer in time")
+		h.Refuse(rig.Quiet("keelson apply -f slow.yaml"), "error: healthCheck:slow does not pass: no answer in time")
 		h.Eventually("cat /proc/[0-9]*/cmdline | grep -c -a '98[7]' || true", "0")
 	})
 }
@@ -61,7 +58,7 @@ func TestKubeletMustStayHealthyIfItWas(t *testing.T) {
 	rig.Run(t, func(h rig.Host) {
 		serve(h, "10248", "/srv/kubelet")
 		h.Config("bad", `files: [{path: /srv/kubelet, content: "500"}]`)
-		h.Refuse("keelson apply -f bad.yaml --confirm-within 1s"+quiet,
+		h.Refuse(rig.Quiet("keelson apply -f bad.yaml --confirm-within 1s"),
 			"error: the check of kubelet does not pass: http://127.0.0.1:10248/healthz answers with status 500\nEverything was rolled back.")
 		h.Sh("printf 500 > /srv/kubelet")
 		h.Apply("any", "files: [{path: /srv/any, content: x}]")

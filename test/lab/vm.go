@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -22,9 +21,7 @@ func vm(ctx context.Context, stdin []byte, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, root()+"/test/lab/vm.sh", args...)
 	cmd.Stdin = bytes.NewReader(stdin)
 	output, err := cmd.CombinedOutput()
-	// Whether keelson shows progress depends on how busy the machine is.
-	output = regexp.MustCompile(`(?m)^\[\d+s\] .*\n`).ReplaceAll(output, nil)
-	return strings.TrimRight(string(output), "\n"), err
+	return strings.TrimRight(rig.WithoutProgress(string(output)), "\n"), err
 }
 
 // MainOnVM is the TestMain of a suite for the VM. With KEEP set, that stays up afterwards, and one that is up is used.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"keelson.dev/keelson/test/rig"
 )
 
 // Block is a fenced block of a page.
@@ -28,7 +30,7 @@ func Blocks(t *testing.T, page string) (blocks []Block) {
 // what the page shows, where … stands for any text, and on a line of its own for any lines. One that shows nothing must succeed.
 func Follow(t *testing.T, page string, shell func(script string) (output string, status int)) {
 	t.Helper()
-	progress, steps := regexp.MustCompile(`(?m)^\[\d+s\] .*\n?`), 0
+	steps := 0
 	for _, block := range Blocks(t, page) {
 		if name := regexp.MustCompile(`^# (\S+\.yaml)\n`).FindStringSubmatch(block.Text); name != nil {
 			block = Block{"console", "$ printf %s '" + strings.NewReplacer("'", `'\''`, "\n", `'$'\n''`).Replace(block.Text) + "' > " + name[1] + "\n"}
@@ -39,7 +41,7 @@ func Follow(t *testing.T, page string, shell func(script string) (output string,
 		for _, step := range strings.Split("\n"+block.Text, "\n$ ")[1:] {
 			command, shown, _ := strings.Cut(step, "\n")
 			output, status := shell(command)
-			output, shown = strings.TrimSpace(progress.ReplaceAllString(output, "")), strings.TrimSpace(shown)
+			output, shown = strings.TrimSpace(rig.WithoutProgress(output)), strings.TrimSpace(shown)
 			if steps++; shown == "" && status != 0 || shown != "" && !pattern(shown).MatchString(squeeze(output)+"\n") {
 				t.Fatalf("%s: $ %s\nshows:\n%s\nbut it exits with %d, and prints:\n%s", page, command, shown, status, output)
 			}

@@ -21,7 +21,7 @@ func TestOneCallChangesAllAndNoneIsMadeForNothing(t *testing.T) {
 	both(t, func(h rig.Host, f family) {
 		h.Sh("add old-1.0 conf-1.0")
 		h.Config("a", `packages: [{name: app}, {name: rival}, {name: old, absent: true}, {name: conf}, {name: unknown, absent: true}]`)
-		h.Expect(quiet("keelson plan -f a.yaml")+"; test ! -s calls", `
+		h.Expect(rig.Quiet("keelson plan -f a.yaml")+"; test ! -s calls", `
 + package:app  installed  (a)
     ! this transaction also installs lib
 - package:old  (a)
@@ -138,7 +138,7 @@ func TestDebconf(t *testing.T) {
 		apply := func(colour string) string {
 			h.Config("a", `packages: [{name: asker, debconf: [{question: asker/colour, value: "`+colour+`"},
   {question: asker/secret, type: password, valueFrom: {secretKeyRef: {name: s, key: k}}}]}]`)
-			return h.Sh(quiet("keelson apply -f a.yaml -f secret.yaml"))
+			return h.Sh(rig.Quiet("keelson apply -f a.yaml -f secret.yaml"))
 		}
 		h.Equal("the first apply", apply("red; `id`"), "+ package:asker  installed, asker/colour (string) \"red; `id`\", asker/secret (password) secret, not shown  (a)\nApplied 1 change as transaction 1.")
 		h.Expect("cat /srv/colour /srv/secret", "red; `id`\nopen $esame #1")

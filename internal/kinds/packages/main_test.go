@@ -101,15 +101,12 @@ func (f family) pick(apt, dnf string) string {
 	return dnf
 }
 
-// quiet leaves out the lines of progress, which a slow machine prints more of.
-func quiet(command string) string { return "{ " + command + "; } 2>&1 | sed '/^\\[[0-9]*s\\] /d'" }
-
 // rejects checks all that an apply of a spec says, and that it changes no package.
 func rejects(h rig.Host, spec, want string) {
 	h.Helper()
 	before := h.Sh("list")
 	h.Config("bad", spec)
-	h.Refuse(quiet("keelson apply -f bad.yaml"), want)
+	h.Refuse(rig.Quiet("keelson apply -f bad.yaml"), want)
 	h.Expect("list", before)
 }
 

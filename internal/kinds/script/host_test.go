@@ -10,8 +10,7 @@ import (
 )
 
 func timeless(text string) string {
-	text = regexp.MustCompile(`(?m)^\[\d+s\] .*\n`).ReplaceAllString(text, "")
-	return regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`).ReplaceAllString(text, "TIME")
+	return regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`).ReplaceAllString(rig.WithoutProgress(text), "TIME")
 }
 
 func fails(h rig.Host, spec, want string) {
