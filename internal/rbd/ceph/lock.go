@@ -23,6 +23,7 @@ const (
 var ErrInUse = errors.New("in use")
 
 // CheckIdle fails with ErrInUse while a client watches the image. Ceph drops a watch that has been silent for 30 seconds.
+// Since Linux 5.5 a read-only mapping has none.
 func (i Image) CheckIdle(ctx context.Context) error {
 	var status struct{ Watchers []struct{ Address string } }
 	if err := i.query(ctx, &status, "status", i.String()); err != nil || len(status.Watchers) == 0 {
@@ -70,8 +71,8 @@ func (i Image) Map(ctx context.Context, readOnly bool) error {
 	if readOnly {
 		options = "noshare,noudev,ro"
 	}
-	// The kernel speaks the first protocol unless told otherwise, and this is the port of the second.
-	if !slices.ContainsFunc(i.monitors, func(monitor string) bool { return !strings.HasSuffix(monitor, ":3300") }) {
+	// The kernel speaks the first protocol unless told otherwise.
+	if secondProtocol(i.monitors) {
 		options += ",ms_mode=prefer-crc"
 	}
 	err := i.rbd(ctx, "device", "map", "--options="+options, i.String())

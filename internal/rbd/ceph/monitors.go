@@ -38,6 +38,16 @@ func split(monitor string) (name, port string) {
 	return monitor, "6789"
 }
 
+// secondProtocol reports whether every monitor is given with that protocol's port.
+func secondProtocol(monitors []string) bool {
+	for _, monitor := range monitors {
+		if _, port := split(monitor); port != "3300" {
+			return false
+		}
+	}
+	return true
+}
+
 // resolvable leaves out the monitors whose names are gone. Ceph refuses a whole list for one of them, and a volume's
 // list cannot be edited.
 func resolvable(ctx context.Context, monitors []string, lookUp func(context.Context, string) ([]string, error)) (found []string, err error) {

@@ -26,3 +26,16 @@ func TestAMonitorWhoseNameIsGoneIsLeftOut(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyThePortChoosesTheSecondProtocol(t *testing.T) {
+	for monitors, want := range map[string]bool{
+		"mon:3300,[fd00::3]:3300": true,
+		"mon:3300,other:6789":     false,
+		"mon":                     false,
+		"fd00::3300":              false,
+	} {
+		if got := secondProtocol(strings.Split(monitors, ",")); got != want {
+			t.Errorf("%s: got %t, want %t", monitors, got, want)
+		}
+	}
+}
