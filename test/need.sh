@@ -26,8 +26,10 @@ sudo=()
 ((EUID == 0)) || sudo=(sudo)
 echo "Installing ${programs[*]}" >&2
 if command -v apt-get >/dev/null; then
+  # CFEngine's package enables and starts its daemons, which it cannot without their units. The benchmark needs only the programs.
+  options=(-o DPkg::Lock::Timeout=600 -o 'DPkg::Options::=--path-exclude=*/systemd/system/cf-*' -o 'DPkg::Options::=--path-exclude=*/systemd/system/cfengine*')
   "${sudo[@]}" apt-get update -qq &&
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "${debs[@]}" && exit 0
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get "${options[@]}" install -y -qq --no-install-recommends "${debs[@]}" && exit 0
 elif command -v dnf >/dev/null; then
   "${sudo[@]}" dnf install -y -q "${rpms[@]}" && exit 0
 fi
