@@ -21,20 +21,12 @@ import (
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/controller/drain"
 )
 
 type caches struct {
 	cluster
 	metrics *cacheMetrics
-}
-
-func (r caches) names(ctx context.Context) (names []string) {
-	var list v1.DNSCacheList
-	_ = r.client.List(ctx, &list, client.UnsafeDisableDeepCopy) // Before the cache is filled, each gets a pass anyway.
-	for i := range list.Items {
-		names = append(names, list.Items[i].Name)
-	}
-	return names
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -219,10 +211,7 @@ func (r caches) retire(ctx context.Context, o owner, as v1.DeployAs) (err error)
 	return err
 }
 
-func serving(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil &&
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-}
+func serving(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && drain.Ready(pod) }
 
 // patience is how long a pod may run before its first look-up must have succeeded.
 const patience = 30 * time.Second

@@ -13,7 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -69,8 +71,8 @@ func Add(mgr manager.Manager, options Options) error {
 		return err
 	}
 	c := cluster{Options: options, client: mgr.GetClient(), own: own, live: mgr.GetAPIReader(), applied: new(applied)}
-	build := func(component string, kind client.Object, names func(context.Context) []string, made ...client.Object) *builder.Builder {
-		all := later(func(ctx context.Context, _ client.Object) []string { return names(ctx) })
+	build := func(component string, kind client.Object, list client.ObjectList, made ...client.Object) *builder.Builder {
+		all := later(func(ctx context.Context, _ client.Object) []string { return c.names(ctx, list) })
 		owner := later(func(_ context.Context, object client.Object) []string {
 			if object.GetLabels()[componentLabel] != component {
 				return nil
@@ -90,11 +92,21 @@ func Add(mgr manager.Manager, options Options) error {
 		}
 		return b.Watches(&corev1.Service{}, all)
 	}
-	t := tasks{c, newTaskMetrics()}
-	d := caches{c, newCacheMetrics()}
 	return errors.Join(mgr.Add(own),
-		build(taskComponent, &v1.NodeTask{}, t.names).Complete(t),
-		build(dnsComponent, &v1.DNSCache{}, d.names, &appsv1.Deployment{}, &corev1.Service{}, &policyv1.PodDisruptionBudget{}).Complete(d))
+		build(taskComponent, &v1.NodeTask{}, &v1.NodeTaskList{}).Complete(tasks{c, newTaskMetrics()}),
+		build(dnsComponent, &v1.DNSCache{}, &v1.DNSCacheList{}, &appsv1.Deployment{}, &corev1.Service{}, &policyv1.PodDisruptionBudget{}).
+			Complete(caches{c, newCacheMetrics()}))
+}
+
+// names returns those of all objects of a list's kind.
+func (c cluster) names(ctx context.Context, empty client.ObjectList) (names []string) {
+	list := empty.DeepCopyObject().(client.ObjectList)
+	_ = c.client.List(ctx, list, client.UnsafeDisableDeepCopy) // Before the cache is filled, each gets a pass anyway.
+	_ = meta.EachListItem(list, func(item runtime.Object) error {
+		names = append(names, item.(client.Object).GetName())
+		return nil
+	})
+	return names
 }
 
 func later(names func(context.Context, client.Object) []string) handler.EventHandler {

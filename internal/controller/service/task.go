@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -34,15 +32,6 @@ func (e *edition) version() string { return e.Labels[checksumLabel] }
 type tasks struct {
 	cluster
 	metrics *taskMetrics
-}
-
-func (r tasks) names(ctx context.Context) (names []string) {
-	var list v1.NodeTaskList
-	_ = r.client.List(ctx, &list, client.UnsafeDisableDeepCopy) // Before the cache is filled, each gets a pass anyway.
-	for i := range list.Items {
-		names = append(names, list.Items[i].Name)
-	}
-	return names
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -126,10 +115,7 @@ func (r tasks) run(ctx context.Context, object *v1.NodeTask) (verdict, error) {
 func both(a, b *metav1.LabelSelector) *metav1.LabelSelector {
 	result := cmp.Or(a, new(metav1.LabelSelector)).DeepCopy()
 	if b != nil && !equality.Semantic.DeepEqual(a, b) {
-		for _, key := range slices.Sorted(maps.Keys(b.MatchLabels)) {
-			result.MatchExpressions = append(result.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{b.MatchLabels[key]}})
-		}
-		result.MatchExpressions = append(result.MatchExpressions, b.MatchExpressions...)
+		result.MatchExpressions = append(result.MatchExpressions, expressions(b)...)
 	}
 	return result
 }

@@ -78,11 +78,7 @@ func (c cluster) template(o owner, w *v1.Workload, as v1.DeployAs, copies ...str
 func place(pod *corev1.PodSpec, w *v1.Workload, as v1.DeployAs, only string) {
 	pod.NodeSelector, pod.Affinity, pod.Tolerations = map[string]string{corev1.LabelOSStable: "linux"}, nil, tolerations(w, as)
 	var term corev1.NodeSelectorTerm
-	selector := cmp.Or(w.NodeSelector, new(metav1.LabelSelector))
-	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
-		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{selector.MatchLabels[key]}})
-	}
-	for _, e := range selector.MatchExpressions {
+	for _, e := range expressions(cmp.Or(w.NodeSelector, new(metav1.LabelSelector))) {
 		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: e.Key, Operator: corev1.NodeSelectorOperator(e.Operator), Values: e.Values})
 	}
 	if only != "" {
@@ -93,6 +89,14 @@ func place(pod *corev1.PodSpec, w *v1.Workload, as v1.DeployAs, only string) {
 			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
 		}}
 	}
+}
+
+// expressions returns all that a selector requires, its labels included.
+func expressions(selector *metav1.LabelSelector) (all []metav1.LabelSelectorRequirement) {
+	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+		all = append(all, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{selector.MatchLabels[key]}})
+	}
+	return append(all, selector.MatchExpressions...)
 }
 
 func tolerations(w *v1.Workload, as v1.DeployAs) (all []corev1.Toleration) {
