@@ -131,7 +131,7 @@ func (c *catalog) number(v *version, node config.Node) (number int64) {
 	status := &or(c.rollouts[v.Name]).Status
 	for i := range status.History {
 		stored := c.stored(&status.History[i])
-		if stored != nil && stored.assigned == v.assigned && stored.inputs == v.inputs && stored.Matches(node) && (number == 0 || stored.number <= status.Target) {
+		if stored != nil && same(stored, v) && stored.Matches(node) && (number == 0 || stored.number <= status.Target) {
 			number = stored.number
 		}
 	}
