@@ -22,6 +22,12 @@ import (
 	"keelson.dev/keelson/internal/seal"
 )
 
+// How often an agent looks at its own state, with something under way and with nothing.
+const (
+	lookBusy = time.Second
+	lookIdle = 5 * time.Second
+)
+
 // Agent is the agent of one node.
 type Agent struct {
 	Client *Client
@@ -47,6 +53,8 @@ type Agent struct {
 	stale    atomic.Bool
 	repairs  atomic.Int64
 	surveyed time.Time
+	// alarm wakes the agent when the cluster has not.
+	alarm *time.Timer
 	// halting lists the scripts that have failed outside a transaction, as of a stamp of their folder.
 	halting      []v1.ItemStatus
 	scriptsStamp string
@@ -61,28 +69,42 @@ func (a *Agent) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("read this host's key: %w", err)
 	}
+	a.alarm = time.NewTimer(lookBusy)
 	var repairing sync.WaitGroup
 	defer repairing.Wait()
 	repairing.Go(func() { a.keepRepairing(ctx) })
 
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
 	wake, latest := a.Client.Watch(ctx)
 	// A trial that the last agent left goes on whether or not the cluster can be reached.
 	if err := a.prove(ctx, nil); err != nil && ctx.Err() == nil {
 		a.Log.Warn("the change that was on trial is not committed", "cause", err)
 	}
-	for {
+	for memory := new(footprint); ; a.setAlarm() {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-wake:
-		case <-tick.C:
+		case <-a.alarm.C:
+			memory.shrink()
 		}
 		// With no NodeState there is no order, and the host stays as it is.
 		if state := latest(); state != nil {
 			a.sync(ctx, state)
 		}
+	}
+}
+
+// setAlarm looks at stale last, so that it cannot put off the alarm that unsettle has set.
+func (a *Agent) setAlarm() {
+	if a.alarm.Reset(lookIdle); a.status.Phase != v1.PhaseApplied || a.stale.Load() {
+		a.alarm.Reset(lookBusy)
+	}
+}
+
+// unsettle asks for a survey. The delay lets a burst of repairs come to one survey and one report.
+func (a *Agent) unsettle() {
+	if !a.stale.Swap(true) {
+		a.alarm.Reset(lookBusy)
 	}
 }
 
@@ -147,15 +169,15 @@ func (o observer) Repaired(result *engine.Result) {
 		o.Log.Info("repaired", "id", change.ID)
 	}
 	o.repairs.Add(int64(len(result.Changes)))
-	o.stale.Store(true)
+	o.unsettle()
 }
 
 func (o observer) Drifted(change *engine.Planned) {
 	o.Log.Info("drifted, and only reported", "id", change.ID)
-	o.stale.Store(true)
+	o.unsettle()
 }
 
 func (o observer) Trouble(id, message string) {
 	o.Log.Warn("cannot repair", "id", id, "cause", message)
-	o.stale.Store(true)
+	o.unsettle()
 }

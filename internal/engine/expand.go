@@ -40,6 +40,7 @@ type kindOutput struct {
 	checks   []health.Check
 	// witnesses are paths that change when the items may have drifted.
 	witnesses []string
+	steady    bool
 }
 
 // Want adds a want.
@@ -54,6 +55,9 @@ func (e *Env) Check(item *config.Item, check health.Check) {
 // Witness names paths that change whenever the items may have drifted. A watch polls them, which spares a kind
 // whose look is costly from EventPoll.
 func (e *Env) Witness(paths ...string) { e.out.witnesses = append(e.out.witnesses, paths...) }
+
+// Steady says that only the kind's other events can change what it wants. A poll then looks at the resources with no Expand.
+func (e *Env) Steady() { e.out.steady = true }
 
 // Fail says that an item cannot be applied to this host. What it manages stays as it is. After host.ErrLacking it is
 // expanded again, if a change of the same transaction Creates things.
@@ -111,6 +115,9 @@ func (t *transaction) expandAll(ctx context.Context) *expansion {
 
 // expand works out again what the given kinds want.
 func (t *transaction) expand(ctx context.Context, x *expansion, kinds []Kind) {
+	if len(kinds) == 0 {
+		return
+	}
 	env := Env{Desired: x.desired, Paths: &host.Paths{Mounts: x.mounts}, Accounts: new(host.Accounts), Record: t.record, Records: t.records()}
 	env.StateDir, _ = env.Paths.Whole(t.Store.Dir)
 	for _, kind := range kinds {

@@ -83,26 +83,32 @@ func (w *watcher) reachesUnder(cover *step) bool {
 	return false
 }
 
-// refresh expands the kinds that listen for some events, and returns their resources, old and new.
+// refresh expands again the kinds that listen for some events, and returns their resources, old and new.
 func (w *watcher) refresh(ctx context.Context, t *transaction, events Event) (ids []string) {
-	kinds := slices.DeleteFunc(slices.Clone(t.kinds), func(kind Kind) bool {
-		return (events&EventPoll == 0 || !w.witnessed(kind)) && kind.Events()&events == 0
-	})
-	if len(kinds) == 0 {
-		return nil
+	var heard, stale []Kind
+	for _, kind := range t.kinds {
+		witnessed, own := events&EventPoll != 0 && w.witnessed(kind), kind.Events()&events
+		if witnessed || own != 0 {
+			heard = append(heard, kind)
+		}
+		if witnessed || own != 0 && (own != EventPoll || !w.wants.byKind[kind.Name()].steady) {
+			stale = append(stale, kind)
+		}
 	}
 	old, changed := maps.Clone(w.wants.byKind), false
-	t.expand(ctx, w.wants, kinds)
-	for _, kind := range kinds {
-		was, now := old[kind.Name()].wants, w.wants.byKind[kind.Name()].wants
-		same := slices.EqualFunc(was, now, func(a, b Want) bool { return reflect.DeepEqual(a, b) })
-		for _, want := range slices.Concat(was, now) {
+	t.expand(ctx, w.wants, stale)
+	for _, kind := range heard {
+		was, now := old[kind.Name()], w.wants.byKind[kind.Name()]
+		wants, same := now.wants, was == now || reflect.DeepEqual(was.wants, now.wants)
+		if !same {
+			wants, changed = slices.Concat(was.wants, wants), true
+		}
+		for i := range wants {
 			// Paths have events of their own, so they need a look only when the wants are new.
-			if !same || t.drivers[want.Driver].Layout() != InTree {
-				ids = append(ids, want.id())
+			if !same || t.drivers[wants[i].Driver].Layout() != InTree {
+				ids = append(ids, wants[i].id())
 			}
 		}
-		changed = changed || !same
 	}
 	if changed {
 		w.wants.merge(t.kinds)

@@ -50,6 +50,10 @@ func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 	}
 	wantBootFiles(env, items, winners)
 	warnOfShadows(env, winners)
+	// A module brings keys with no event, which only a glob or an optional key waits for.
+	if !slices.ContainsFunc(items, func(item *config.Item) bool { return item.Optional || glob.Has(item.Key) }) {
+		env.Steady()
+	}
 }
 
 func (k Kind) want(item *config.Item, key string) engine.Want {
