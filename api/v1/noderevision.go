@@ -75,7 +75,7 @@ type RevisionConfig struct {
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
-	Spec NodeConfigSpec `json:"spec"`
+	Spec *NodeConfigSpec `json:"spec"`
 }
 
 // Name returns the name of the revision with this content, and the content's size.

@@ -54,11 +54,11 @@ type Hold struct {
 func (c *Config) Assigned() v1.RevisionConfig {
 	spec := *c.Spec
 	spec.NodeSelector, spec.NodeNames = nil, nil
-	return v1.RevisionConfig{Name: c.Name, Scope: string(c.Rank.Scope), Spec: spec}
+	return v1.RevisionConfig{Name: c.Name, Scope: string(c.Rank.Scope), Spec: &spec}
 }
 
 func (a *AssignedConfig) compile(kinds []Kind) (*Config, error) {
-	config, findings := Compile(a.Name, &a.Spec, kinds)
+	config, findings := Compile(a.Name, a.Spec, kinds)
 	config.Rank.Scope, config.Rank.Leaving, config.assigned = Scope(a.Scope), a.Orphan || !a.RemoveAt.IsZero(), a
 	return config, findings.Err()
 }

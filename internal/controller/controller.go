@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	v1 "keelson.dev/keelson/api/v1"
@@ -41,16 +40,16 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), appsv1.AddToScheme(scheme), policyv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	own := map[string]cache.Config{options.Namespace: {}}
+	own, trimmer := map[string]cache.Config{options.Namespace: {}}, new(trimmer)
 	mgr, err := manager.New(cluster, manager.Options{
 		Scheme: scheme, HealthProbeBindAddress: options.HealthAddress,
 		LeaderElection: true, LeaderElectionID: "keelson-controller", LeaderElectionNamespace: options.Namespace, LeaderElectionReleaseOnCancel: true,
 		Metrics: server.Options{
 			BindAddress: options.MetricsAddress, CertDir: options.MetricsCertificates,
-			SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
+			SecureServing: true, FilterProvider: onlyReaders,
 		},
 		Cache: cache.Options{
-			DefaultTransform: new(trimmer).trim,
+			DefaultTransform: trimmer.trim, NewInformer: trimmer.informer,
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Secret{}: {Namespaces: own}, &corev1.ConfigMap{}: {Namespaces: own}, &corev1.Service{}: service.ClusterDNS(),
 				&corev1.Pod{}: {Namespaces: own, Label: labels.SelectorFromSet(labels.Set{"app.kubernetes.io/name": "keelson", "app.kubernetes.io/component": "agent"})},

@@ -27,7 +27,7 @@ func Main(args []string) int {
 	klog.SetSlogLogger(logger)
 	log.SetLogger(logr.FromSlogHandler(logger.Handler()))
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // Most of the heap is the cache, which the default would keep room for twice.
+		debug.SetGCPercent(20) // Most of the heap is the cache, which the default would keep room for twice.
 	}
 	if err := run(args); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)

@@ -1,13 +1,21 @@
 package controller
 
 import (
+	"cmp"
+	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/controller/taint"
@@ -17,17 +25,38 @@ import (
 type trimmer struct {
 	// last holds the configs of the last revision that had several.
 	last atomic.Pointer[[]v1.RevisionConfig]
+	// turns are those of the last NodeState, which the nodes of a wave have in common.
+	turns atomic.Pointer[map[string]int64]
+	// capacities holds one list for each number of cores.
+	capacities sync.Map
+}
+
+// informer trims a list page by page. An API server that cannot stream one would otherwise have every Node in memory at once, whole.
+func (t *trimmer) informer(source cache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
+	whole := cache.ToListerWatcherWithContext(source)
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		options.ResourceVersion = "" // With any other, the server may ignore the limit.
+		options.Limit = cmp.Or(options.Limit, 500)
+		page, err := whole.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return page, meta.EachListItem(page, func(item runtime.Object) error { _, err := t.trim(item); return err })
+	}
+	return cache.NewSharedIndexInformer(&cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: whole.WatchWithContext}, kind, resync, indexers)
 }
 
 func (t *trimmer) trim(object any) (any, error) {
-	if meta, ok := object.(metav1.Object); ok {
-		meta.SetManagedFields(nil)
+	if o, ok := object.(metav1.Object); ok {
+		o.SetManagedFields(nil)
 	}
 	switch o := object.(type) {
 	case *corev1.Node:
 		conditions := o.Status.Conditions
 		taint.TrimAnnotations(o)
-		o.Status = corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourceCPU: *o.Status.Capacity.Cpu()}}
+		cores := o.Status.Capacity.Cpu()
+		capacity, _ := t.capacities.LoadOrStore(cores.MilliValue(), corev1.ResourceList{corev1.ResourceCPU: *cores})
+		o.Status = corev1.NodeStatus{Capacity: capacity.(corev1.ResourceList)}
 		for _, c := range conditions {
 			if c.Type == corev1.NodeReady {
 				o.Status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime}}
@@ -43,6 +72,12 @@ func (t *trimmer) trim(object any) (any, error) {
 		}
 	case *v1.NodeRevision:
 		t.share(o.Spec.Configs)
+	case *v1.NodeState:
+		if last := t.turns.Load(); last != nil && maps.Equal(*last, o.Spec.Turns) {
+			o.Spec.Turns = *last
+		} else if len(o.Spec.Turns) > 0 {
+			t.turns.Store(new(o.Spec.Turns))
+		}
 	}
 	return object, nil
 }

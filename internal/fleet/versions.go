@@ -81,9 +81,9 @@ func (c *catalog) compile(raw json.RawMessage) *version {
 	if v := c.compiled[string(raw)]; v != nil {
 		return v
 	}
-	var stored v1.RevisionConfig
+	stored := v1.RevisionConfig{Spec: new(v1.NodeConfigSpec)}
 	_ = json.Unmarshal(raw, &stored) // The controller stores only what it could decode and found valid.
-	compiled, _ := config.Compile(stored.Name, &stored.Spec, c.kinds)
+	compiled, _ := config.Compile(stored.Name, stored.Spec, c.kinds)
 	if stored.Scope != "" {
 		compiled.Rank.Scope = config.Scope(stored.Scope)
 	}

@@ -66,9 +66,10 @@ files:
 
 		c.Sh("kubectl create serviceaccount reader; kubectl create clusterrolebinding reader --clusterrole keelson-metrics-reader --serviceaccount default:reader")
 		anonymous, _ := c.metrics("")
+		unknown, _ := c.metrics("not-a-token")
 		agent, _ := c.metrics(c.Sh("cat a/token"))
 		reader, metrics := c.metrics(c.Sh("kubectl create token reader"))
-		c.Equal("the metrics' answers", fmt.Sprint(anonymous, agent, reader), "401 403 200")
+		c.Equal("the metrics' answers", fmt.Sprint(anonymous, unknown, agent, reader), "401 401 403 200")
 		c.Write("metrics.txt", metrics)
 		c.Says("cat metrics.txt", `keelson_nodes{phase="Applied"} 2`, "keelson_repairs_total 1", "keelson_drifted_resources 0",
 			"keelson_apply_failures_total 0", "keelson_nodes_out_of_date", "keelson_convergence_duration_seconds_count", "keelson_apply_duration_seconds_count")

@@ -61,12 +61,12 @@ func taskContent(c cluster) {
 
 func cacheWorkloads(c cluster) {
 	const replicas = "kubectl -n keelson get deploy dns-a -o jsonpath={.spec.replicas}"
-	c.object("DNSCache", "a", "clusterIP: 10.0.0.53, replicas: {nodesPerReplica: 2, coresPerReplica: 10, max: 4}")
+	c.object("DNSCache", "a", "clusterIP: 10.0.0.13, replicas: {nodesPerReplica: 2, coresPerReplica: 10, max: 4}")
 	c.says("dnscache/a", "False MissingReference: kube-system has no Service for DNS with the label k8s-app=kube-dns: set clusterDNS")
 	c.Sh(`echo '{apiVersion: v1, kind: Service, metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}},
 		spec: {clusterIP: 10.0.0.10, ports: [{port: 53, protocol: UDP}]}}' | kubectl apply -f -`)
 	c.says("dnscache/a", "False Rolling: its pods are starting")
-	c.Expect("kubectl get dnscache a -o jsonpath='{.status.addresses} {.status.clusterDNS} {.status.clusterDomain} '; "+replicas, `["10.0.0.53"] ["10.0.0.10:53"] cluster.local 1`)
+	c.Expect("kubectl get dnscache a -o jsonpath='{.status.addresses} {.status.clusterDNS} {.status.clusterDomain} '; "+replicas, `["10.0.0.13"] ["10.0.0.10:53"] cluster.local 1`)
 	nodes := func(cpu, names string) {
 		c.Sh(`for n in ` + names + `; do echo "{apiVersion: v1, kind: Node, metadata: {name: $n, labels: {kubernetes.io/os: linux}}, status: {capacity: {cpu: ` + cpu + `}}}"
 			echo ---; done | sed '1i ---' | kubectl create -f -`)
@@ -79,15 +79,15 @@ func cacheWorkloads(c cluster) {
 	c.Eventually(replicas, "4")
 	c.Eventually("kubectl -n keelson scale deploy dns-a --replicas 0 >/dev/null; sleep 1; "+replicas, "4")
 
-	c.object("DNSCache", "a", "clusterIP: 10.0.0.54")
-	c.says("dnscache/a", "False Conflict: its Service has the address 10.0.0.53, which pods may be using, and that cannot change: "+
+	c.object("DNSCache", "a", "clusterIP: 10.0.0.14")
+	c.says("dnscache/a", "False Conflict: its Service has the address 10.0.0.13, which pods may be using, and that cannot change: "+
 		"make a second cache with the new one, or delete the Service dns-a")
-	c.object("DNSCache", "a", "upstreams: [10.0.0.53]")
-	c.says("dnscache/a", "False Invalid: 10.0.0.53 is this cache's own address, so queries would go round in a loop")
+	c.object("DNSCache", "a", "upstreams: [10.0.0.13]")
+	c.says("dnscache/a", "False Invalid: 10.0.0.13 is this cache's own address, so queries would go round in a loop")
 	c.Sh("kubectl -n keelson create service clusterip dns-b --tcp 80")
 	c.object("DNSCache", "b", "")
 	c.says("dnscache/b", "False Conflict: there is a Service named dns-b already, which is not Keelson's: rename one of the two")
-	c.Says("keelson fleet status", "DNSCACHE  ADDRESS", "10.0.0.53", "TASK  UPDATED", `"soon" is not a length of time`)
+	c.Says("keelson fleet status", "DNSCACHE  ADDRESS", "10.0.0.13", "TASK  UPDATED", `"soon" is not a length of time`)
 }
 
 // cacheOnSomeNodes plays kubelet's part for one pod.

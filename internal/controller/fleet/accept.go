@@ -51,7 +51,7 @@ func (p *planner) compile(name string, spec *v1.NodeConfigSpec) *version {
 	}
 	slices.Sort(v.references)
 	v.references = slices.Compact(v.references)
-	v.stored = newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{{Name: name, Spec: *spec}}})
+	v.stored = newRevision(&v1.NodeRevisionSpec{Configs: []v1.RevisionConfig{{Name: name, Spec: spec}}})
 	if v.stored.size > v1.MaxObjectBytes {
 		v.findings.Errorf(finding.Position{}, "it takes %d KiB, and the limit is %d: ship large files as packages", v.stored.size>>10, v1.MaxObjectBytes>>10)
 	}
@@ -93,7 +93,7 @@ func (s *standing) stall(reason, format string, args ...any) {
 // accept decides which version of a config is in force.
 func (p *planner) accept(w *world, object *v1.NodeConfig) *standing {
 	s := &standing{name: object.Name, object: object}
-	latest := p.versions.get(fmt.Sprint(object.UID, "/", object.Generation), func() *version { return p.compile(object.Name, &object.Spec) })
+	latest := p.versions.get(fmt.Sprint(object.UID, "/", object.Generation), func() *version { return p.compile(object.Name, new(object.Spec)) })
 	faults, warnings := sentences(object.Unreadable, latest.findings)
 	s.warnings = warnings
 	reason := "Invalid"

@@ -109,7 +109,7 @@ func (r *reconciler) writeRollout(ctx context.Context, s *standing) error {
 		object.Status = *s.rollout.Status.DeepCopy()
 		err = r.client.Status().Update(ctx, object)
 	}
-	if r.written.note(object, err); err != nil {
+	if r.written.note(rolloutKind, object, err); err != nil {
 		return fmt.Errorf("write the NodeRollout %s: %w", s.name, err)
 	}
 	return nil
@@ -163,10 +163,9 @@ func (r *reconciler) assign(ctx context.Context, a assignment) (err error) {
 	if a.spec.Since != a.State.Spec.Since {
 		a.spec.Since = new(metav1.NewTime(r.Now())) // The writes before this one are no part of the agent's time to answer.
 	}
-	object := &v1.NodeState{ObjectMeta: metav1.ObjectMeta{Name: a.Name}}
 	if a.stored == nil {
-		object.Spec, object.OwnerReferences = *a.spec.DeepCopy(), []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: a.Name, UID: a.node.UID}}
-		return client.IgnoreAlreadyExists(r.client.Create(ctx, object))
+		owners := []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: a.Name, UID: a.node.UID}}
+		return client.IgnoreAlreadyExists(r.client.Create(ctx, &v1.NodeState{ObjectMeta: metav1.ObjectMeta{Name: a.Name, OwnerReferences: owners}, Spec: *a.spec.DeepCopy()}))
 	}
 	patch, err := json.Marshal([]map[string]any{
 		{"op": "replace", "path": "/metadata/resourceVersion", "value": a.stored.ResourceVersion},
@@ -175,8 +174,9 @@ func (r *reconciler) assign(ctx context.Context, a assignment) (err error) {
 		{"op": "add", "path": "/metadata/managedFields", "value": []struct{}{{}}},
 	})
 	if err == nil {
+		object := partial(stateKind, a.Name)
 		err = r.client.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch))
-		r.written.note(object, err)
+		r.written.note(stateKind, object, err)
 	}
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) { // The newer object brings another pass.
 		return fmt.Errorf("give node %s its revision: %w", a.Name, err)

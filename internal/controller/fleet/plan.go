@@ -30,6 +30,8 @@ type planner struct {
 	unused memo[string, time.Time]
 	// key is scratch space.
 	key []byte
+	// turns are the last that a spec was given, which the nodes of a wave share.
+	turns map[string]int64
 }
 
 // plan is what the cluster should hold.

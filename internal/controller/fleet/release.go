@@ -88,7 +88,7 @@ func (p *planner) keptRelease(w *world, name, revision string) *release {
 		if stored == nil || len(stored.Spec.Configs) != 1 {
 			return nil
 		}
-		v := p.compile(name, &stored.Spec.Configs[0].Spec)
+		v := p.compile(name, stored.Spec.Configs[0].Spec)
 		if r := newRelease(v, stored.Spec.ConfigMaps, stored.Spec.Secrets); r.kept.name == revision && v.findings.Err() == nil {
 			return r
 		}
@@ -131,7 +131,7 @@ func (p *planner) carried(c *contents, name string) *release {
 		for _, assigned := range c.spec.Configs {
 			if assigned.Name == name {
 				compiled := p.versions.get(c.digests[name], func() *version {
-					v := p.compile(name, &assigned.Spec)
+					v := p.compile(name, assigned.Spec)
 					v.Rank.Scope = config.Scope(assigned.Scope)
 					return v
 				})

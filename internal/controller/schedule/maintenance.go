@@ -8,8 +8,8 @@ import (
 	"keelson.dev/keelson/internal/config"
 )
 
-// paused says why nothing new may start for a slot. The reason is empty if something may.
-func (f *Fleet) paused(s *Slot) wait {
+// paused says why nothing new may start for a slot. It is nil if something may.
+func (f *Fleet) paused(s *Slot) *wait {
 	n, r := s.node, s.Rollout
 	switch {
 	case f.Pause != "":
@@ -23,11 +23,11 @@ func (f *Fleet) paused(s *Slot) wait {
 	case n.Policy.Spec.Paused:
 		return waitf(v1.WaitPaused, "%s is paused", n.Policy)
 	}
-	return wait{}
+	return nil
 }
 
 // stopped is paused, or halted.
-func (f *Fleet) stopped(s *Slot) wait {
+func (f *Fleet) stopped(s *Slot) *wait {
 	if halt := s.Rollout.Status.Halt; halt != nil {
 		return waitf(v1.WaitHalted, "no node gets it, since it failed on %s", halt.First())
 	}
@@ -43,21 +43,21 @@ func (f *Fleet) gate(n *Node) {
 	}
 }
 
-func (f *Fleet) permit(s *Slot, disruption v1.Disruption) wait {
+func (f *Fleet) permit(s *Slot, disruption v1.Disruption) *wait {
 	n, r := s.node, s.Rollout
 	stop := f.stopped(s)
 	if s.AtProven && !s.AtTarget || s.Applied {
 		stop = f.paused(s) // A halt stops neither the way back nor a repair.
 	}
 	switch {
-	case stop.reason != "":
+	case stop != nil:
 		return stop
 	case n.Policy.Spec.Approval == v1.ApprovalManual && r.Spec.Approved != r.Status.Change:
 		return waitf(v1.WaitApproval, "%s needs a %s: keelson fleet approve %s allows it", n.Name, disruption, r.Name)
 	case !n.pool.until.IsZero() && !f.passed(n.pool.until) && !n.pool.open:
 		return waitf(v1.WaitWindow, "%s needs a %s, and the next window of %s opens at %s", n.Name, disruption, n.Policy, clock(n.pool.until))
 	}
-	return wait{}
+	return nil
 }
 
 // admissible returns the configs for which a node may be disrupted, as far as it alone is concerned, and how much.
@@ -67,7 +67,7 @@ func (f *Fleet) admissible(n *Node) (configs []string, most v1.Disruption) {
 	}
 	for _, s := range n.Slots {
 		need := n.need(s)
-		if need == nil || s.blocked.reason != "" || s.Move == Withdraw || s.Kept && !need.Repair || n.failed(s) {
+		if need == nil || s.blocked != nil || s.Move == Withdraw || s.Kept && !need.Repair || n.failed(s) {
 			continue
 		}
 		if back := n.Spec.GivenBack; back != nil && drains(need.Disruption) {
@@ -112,7 +112,7 @@ func (f *Fleet) maintain(n *Node) {
 	case n.planned() && f.takePlace(n):
 		// Changes that have passed their canary share the disruption, whichever wave the node would be in.
 		f.advance(n, func(s *Slot) bool {
-			return drains(most) && !n.Joining && s.Rollout.tried && s.Undeliverable == "" && f.mayChange(n) && f.stopped(s).reason == "" && f.permit(s, most).reason == ""
+			return drains(most) && !n.Joining && s.Rollout.tried && s.Undeliverable == "" && f.mayChange(n) && f.stopped(s) == nil && f.permit(s, most) == nil
 		})
 		if n.Spec.Maintenance = n.maintenance(f.Now.UnixMilli(), most, nil); !drains(most) || n.Joining {
 			f.admit(n, configs, most)
@@ -144,28 +144,28 @@ func (f *Fleet) takePlace(n *Node) bool {
 	refusal := f.refusal(n)
 	for _, s := range n.Slots {
 		r := s.Rollout
-		if refusal.reason == "" && n.need(s) != nil && s.turn() != 0 && !r.tried && r.disrupting != nil && r.disrupting != s.lane && s.lane.inWaves() {
+		if refusal == nil && n.need(s) != nil && s.turn() != 0 && !r.tried && r.disrupting != nil && r.disrupting != s.lane && s.lane.inWaves() {
 			refusal = waitf(v1.WaitTurn, "%s waits for the canary of %s", n.Name, r.disrupting.Policy)
 		}
 	}
 	for _, s := range n.Slots {
 		switch {
-		case n.need(s) == nil || s.blocked.reason != "":
-		case refusal.reason != "":
+		case n.need(s) == nil || s.blocked != nil:
+		case refusal != nil:
 			s.blocked = refusal
 		case s.turn() != 0:
 			s.Rollout.disrupting = s.lane
 		}
 	}
-	if refusal.reason == "" {
+	if refusal == nil {
 		if f.hold(n); !n.Unavailable() {
 			f.countAway(n)
 		}
 	}
-	return refusal.reason == ""
+	return refusal == nil
 }
 
-func (f *Fleet) refusal(n *Node) wait {
+func (f *Fleet) refusal(n *Node) *wait {
 	// A control plane that is being built has nodes that are not Ready, and must not wait for those.
 	if i := slices.IndexFunc(f.away, func(o *Node) bool { return o != n && (o.holder || !n.Joining) }); i >= 0 && n.ControlPlane {
 		return waitf(v1.WaitBudget, "%s waits, since control-plane nodes go one at a time and %s is %s", n.Name, f.away[i].Name, f.away[i].unavailability())
@@ -182,7 +182,7 @@ func (f *Fleet) refusal(n *Node) wait {
 	case p.disrupted != nil && p.disrupted.Zone != n.Zone:
 		return waitf(v1.WaitBudget, "%s comes after the zone %q", n.Name, p.disrupted.Zone)
 	}
-	return wait{}
+	return nil
 }
 
 func (n *Node) unavailability() string {

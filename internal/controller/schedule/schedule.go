@@ -69,9 +69,11 @@ type Node struct {
 	pool *pool
 	// holder says that it took its place in the budget in this decision, or had one.
 	holder bool
+	// ownTurns says that the spec's turns are a copy, which may be changed.
+	ownTurns bool
 }
 
-// Slot is one config on one node.
+// Slot is one config on one node. A decision may have hundreds of thousands, so it is kept small.
 type Slot struct {
 	Rollout *Rollout
 	// AtTarget and AtProven say which version the node's spec has, where having none may be one. Kept
@@ -81,21 +83,21 @@ type Slot struct {
 	Applied bool
 	// TargetPicks and ProvenPicks say whether those versions are for this node.
 	TargetPicks, ProvenPicks bool
+	// Move is the result.
+	Move Move
 	// Undeliverable says why the target cannot be given to the node, and is empty if it can.
 	Undeliverable string
 	// After holds the slots that take over items from this one, or share a new value with it, and so must not come later.
 	After []*Slot
 
-	Move Move
-
 	node *Node
 	lane *lane
-	// blocked is why its disruption may not start.
-	blocked wait
+	// blocked is why its disruption may not start, or nil.
+	blocked *wait
 }
 
 // Move is what becomes of a slot.
-type Move int
+type Move int8
 
 // The moves.
 const (
@@ -156,8 +158,9 @@ func (f *Fleet) Decide() {
 	for _, r := range f.Rollouts {
 		f.countLanes(r)
 	}
-	for _, n := range f.Nodes {
+	for i, n := range f.Nodes {
 		f.move(n)
+		n.shareTurns(f.Nodes[max(i-1, 0)])
 	}
 	for _, n := range f.Nodes {
 		f.maintain(n)
@@ -305,11 +308,18 @@ func (s *Slot) turn() int64 {
 }
 
 func (s *Slot) setTurn(turn int64) {
-	turns := maps.Clone(s.node.Spec.Turns)
-	if turns == nil {
-		turns = map[string]int64{}
+	n := s.node
+	if !n.ownTurns {
+		n.Spec.Turns, n.ownTurns = maps.Collect(maps.All(n.Spec.Turns)), true
 	}
-	turns[s.Rollout.Name], s.node.Spec.Turns = turn, turns
+	n.Spec.Turns[s.Rollout.Name] = turn
+}
+
+// shareTurns keeps one copy of the turns for the nodes of a wave.
+func (n *Node) shareTurns(other *Node) {
+	if n.ownTurns && maps.Equal(n.Spec.Turns, other.Spec.Turns) {
+		n.Spec.Turns, n.ownTurns, other.ownTurns = other.Spec.Turns, false, false
+	}
 }
 
 // passed reports whether a time has come, and if not, asks for a decision then.

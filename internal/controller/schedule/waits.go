@@ -19,22 +19,24 @@ type wait struct {
 	args   []any
 }
 
-func waitf(reason v1.WaitReason, format string, args ...any) wait { return wait{reason, format, args} }
+func waitf(reason v1.WaitReason, format string, args ...any) *wait {
+	return &wait{reason, format, args}
+}
 
 type clock time.Time
 
 func (c clock) String() string { return time.Time(c).UTC().Format(time.RFC3339) }
 
-func (f *Fleet) waitOf(s *Slot) wait {
+func (f *Fleet) waitOf(s *Slot) *wait {
 	n := s.node
 	draining := Fenced(&n.Spec) && !n.admitted() && n.need(s) != nil
 	given := s.Move == Forward || s.Move == Back || s.Move == Stay && (s.AtTarget || !s.Applied && !s.Kept || n.need(s) != nil)
-	if taker := s.waitsFor(); taker != nil && f.stopped(s).reason == "" {
+	if taker := s.waitsFor(); taker != nil && f.stopped(s) == nil {
 		return waitf(v1.WaitTurn, "on %s it waits for config %s, which shares a value with it or takes over an item", n.Name, taker.Rollout.Name)
 	}
 	switch {
 	case !given:
-		if w := f.room(s); w.reason != "" {
+		if w := f.room(s); w != nil {
 			return w
 		}
 		return waitf(v1.WaitTurn, "%s is next", n.Name)
@@ -47,7 +49,7 @@ func (f *Fleet) waitOf(s *Slot) wait {
 	case s.Move != Stay:
 	case n.failed(s) && n.Spec.Attempt == n.State.Spec.Attempt:
 		return waitf(v1.WaitFailed, "it failed on %s: %s", n.Name, n.says())
-	case s.blocked.reason != "":
+	case s.blocked != nil:
 		return s.blocked
 	case draining && n.Finding.Blocked:
 		return waitf(v1.WaitDrainBlocked, "the drain of %s is blocked: %s", n.Name, n.Finding.Problem)
@@ -59,7 +61,7 @@ func (f *Fleet) waitOf(s *Slot) wait {
 	return waitf(v1.WaitApplying, "%s is applying it", n.Name)
 }
 
-func (r *Rollout) record(w wait, n *Node) {
+func (r *Rollout) record(w *wait, n *Node) {
 	waits := &r.Status.Waits
 	i := slices.IndexFunc(*waits, func(known v1.Wait) bool { return known.Reason == w.reason })
 	if i < 0 {

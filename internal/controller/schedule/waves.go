@@ -24,7 +24,7 @@ type lane struct {
 	grew bool
 
 	sick     *Node
-	sickness wait
+	sickness *wait
 }
 
 func (r *Rollout) wave(policy *config.Policy) v1.Wave {
@@ -53,7 +53,7 @@ func (f *Fleet) countLanes(r *Rollout) {
 			s.lane = &lane{pool: n.pool, wave: r.wave(n.Policy)}
 			lanes[n.pool], r.lanes = s.lane, append(r.lanes, s.lane)
 		}
-		if r.taker == nil && s.TargetPicks && s.remains() && s.Undeliverable == "" && f.absent(n) == "" && f.paused(s).reason == "" {
+		if r.taker == nil && s.TargetPicks && s.remains() && s.Undeliverable == "" && f.absent(n) == "" && f.paused(s) == nil {
 			r.taker = n
 		}
 		if s.isCanary() && s.Applied && n.Down && !n.busy() && !n.admitted() {
@@ -83,16 +83,16 @@ func (l *lane) add(s *Slot) {
 		l.members, l.zone = append(l.members, s), s.node
 	}
 	if s.Move == Forward || s.remains() {
-		if l.unfinished, l.zone = l.unfinished+1, s.node; s.blocked.reason != "" && s.node.planned() {
+		if l.unfinished, l.zone = l.unfinished+1, s.node; s.blocked != nil && s.node.planned() {
 			l.gated++
 		}
 	}
 }
 
-// room says why a slot may not be given its target now. The reason is empty if it may.
-func (f *Fleet) room(s *Slot) wait {
+// room says why a slot may not be given its target now. It is nil if it may.
+func (f *Fleet) room(s *Slot) *wait {
 	r, l, n := s.Rollout, s.lane, s.node
-	if stop := f.stopped(s); stop.reason != "" {
+	if stop := f.stopped(s); stop != nil {
 		return stop
 	}
 	if why := f.absent(n); why != "" {
@@ -118,7 +118,7 @@ func (f *Fleet) room(s *Slot) wait {
 	case !f.mayChange(n):
 		return waitf(v1.WaitTurn, "%s comes after %s, since control-plane nodes go one at a time", n.Name, f.otherChanging(n).Name)
 	}
-	return wait{}
+	return nil
 }
 
 func (f *Fleet) mayChange(n *Node) bool { return !n.ControlPlane || f.otherChanging(n) == nil }
@@ -154,14 +154,14 @@ func (f *Fleet) move(n *Node) {
 		}
 	}
 	if !n.Joining {
-		f.advance(n, func(s *Slot) bool { return f.room(s).reason == "" })
+		f.advance(n, func(s *Slot) bool { return f.room(s) == nil })
 	}
 }
 
 // forJoining skips the waves, and so gives only what is proven, unless nothing is or no other node could prove it.
 func (f *Fleet) forJoining(s *Slot) Move {
 	r := s.Rollout
-	stopped := f.stopped(s).reason != ""
+	stopped := f.stopped(s) != nil
 	switch {
 	case r.TargetProven(), !stopped && (!s.TargetPicks || !s.ProvenPicks || s.AtTarget || r.Status.Finished):
 		return Forward
@@ -189,7 +189,7 @@ func (f *Fleet) retreat(s *Slot) Move {
 			return Withdraw
 		}
 	case halt != nil && s.AtTarget && !s.AtProven && f.mayChange(n) && !n.admitted():
-		if slices.Contains(halt.Nodes, n.Name) || n.Policy.Spec.OnFailure == v1.OnFailureRevert && f.paused(s).reason == "" {
+		if slices.Contains(halt.Nodes, n.Name) || n.Policy.Spec.OnFailure == v1.OnFailureRevert && f.paused(s) == nil {
 			return Back
 		}
 	}
