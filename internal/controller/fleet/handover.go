@@ -54,7 +54,7 @@ func (p *planner) linkValues(pl *placement) {
 			switch value := p.disagreement(has, h.target); {
 			case j == i || value == "":
 			case other.slot != nil && p.disagreement(other.target, h.target) == "":
-				h.slot.After = append(h.slot.After, other.slot)
+				put(&pl.After, h.slot, append(pl.After[h.slot], other.slot))
 			default:
 				h.slot.Undeliverable = cmp.Or(h.slot.Undeliverable, fmt.Sprintf("config %s there stays at an older value of %s", other.name, value))
 			}
@@ -94,7 +94,7 @@ func (p *planner) linkHandovers(pl *placement) {
 		}
 		for j := range pl.holdings {
 			if taker := &pl.holdings[j]; j != i && open(taker) && p.handsOver(before(giver), giver.target, before(taker), taker.target) {
-				giver.slot.After = append(giver.slot.After, taker.slot)
+				put(&pl.After, giver.slot, append(pl.After[giver.slot], taker.slot))
 			}
 		}
 	}

@@ -68,9 +68,9 @@ func (p *planner) bind(w *world, v *version, newest string) *release {
 	return bound
 }
 
-func put[V any](m *map[string]V, key string, value V) {
+func put[K comparable, V any](m *map[K]V, key K, value V) {
 	if *m == nil {
-		*m = map[string]V{}
+		*m = map[K]V{}
 	}
 	(*m)[key] = value
 }

@@ -59,6 +59,8 @@ type Node struct {
 	State *v1.NodeState
 	// Slots are for the configs that are not settled on the node.
 	Slots []*Slot
+	// After holds, for a slot, those that take over items from it or share a new value with it, and so must not come later.
+	After map[*Slot][]*Slot
 	// Finding is what came of the last decision's Task.
 	Finding Finding
 
@@ -87,8 +89,6 @@ type Slot struct {
 	Move Move
 	// Undeliverable says why the target cannot be given to the node, and is empty if it can.
 	Undeliverable string
-	// After holds the slots that take over items from this one, or share a new value with it, and so must not come later.
-	After []*Slot
 
 	node *Node
 	lane *lane

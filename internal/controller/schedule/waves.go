@@ -226,8 +226,9 @@ func (f *Fleet) advance(n *Node, may func(*Slot) bool) {
 
 // waitsFor returns a slot that takes over an item from this one, and is not on its way.
 func (s *Slot) waitsFor() *Slot {
-	if i := slices.IndexFunc(s.After, func(taker *Slot) bool { return taker.Move != Forward && (taker.Move != Stay || !taker.AtTarget) }); i >= 0 {
-		return s.After[i]
+	takers := s.node.After[s]
+	if i := slices.IndexFunc(takers, func(taker *Slot) bool { return taker.Move != Forward && (taker.Move != Stay || !taker.AtTarget) }); i >= 0 {
+		return takers[i]
 	}
 	return nil
 }
