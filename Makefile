@@ -127,7 +127,7 @@ bench-fleet: build
 	go test -tags e2e -count=1 -v -timeout 90m -parallel 1 -run TestFleetFigures ./test/cluster
 
 bench-node: build images
-	go test -tags e2e -count=1 -v -timeout 90m ./test/bench/node
+	go test -tags e2e -count=1 -v -timeout 90m -p 1 ./test/bench/node ./test/bench/vm
 
 clean:
 	rm -rf bin dist .cache

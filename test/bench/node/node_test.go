@@ -24,6 +24,7 @@ func TestNodeFigures(t *testing.T) {
 	lab.Tell(t, []lab.Part{
 		{Name: "load", Run: func(l lab.Lab) { l.Sh(lab.Load) }},
 		{Name: "kinds", Run: kinds},
+		{Name: "other commands", Run: others},
 		{Name: "install", Run: func(l lab.Lab) {
 			l.Sh(lab.Install)
 			l.Policy("strategy: AllAtOnce, maxUnavailable: 100%")
@@ -105,12 +106,14 @@ func daemonSet(l lab.Lab) {
 	l.Sh("kubectl delete -f object.yaml")
 }
 
-// churn makes each revision, and once the node has it, overwrites ten files and waits until they are right again.
+// churn makes each revision, and once the node has committed it, overwrites ten files and waits until they are right again.
+// Any sooner, the apply would put them right as it reads its changes back.
 const churn = `exec 3<> <(:); root=$1; await() { until read v < $root/$1; [[ $v == "$2" ]]; do read -t 0.005 -u 3; ((SECONDS < end)) || exit 1; done; }
 	for ((n = $2; n <= $3; n++)); do
 		end=$((SECONDS + 60))
 		kubectl patch nodeconfig many --type json -p "[{\"op\": \"replace\", \"path\": \"/spec/files/0/content\", \"value\": \"$n\"}]" >/dev/null || exit
 		await srv/version $n
+		while [ -e $root/var/lib/keelson/trial.json ]; do read -t 0.005 -u 3; ((SECONDS < end)) || exit 1; done
 		for i in {0..9}; do echo drift > $root/srv/many/$((n * 10 % 900 + i)); done
 		for i in {0..9}; do await srv/many/$((n * 10 % 900 + i)) managed; done
 	done`
@@ -131,18 +134,31 @@ func footprint(l lab.Lab) {
 	for _, span := range [][2]int{{1, *revisions / 10}, {*revisions/10 + 1, *revisions}} {
 		l.Sh(fmt.Sprintf(`"$LAB" exec bash churn /proc/$(<agent.pid)/root %d %d`, span[0], span[1]))
 		l.Reason("many", "Applied")
-		idle(l, agent, fmt.Sprintf("after %d revisions and %s repairs", span[1], l.Sh("kubectl get nodestate node1 -o jsonpath={.status.repairs}")))
+		l.Within(time.Minute, "kubectl get nodestate node1 -o jsonpath={.status.repairs}", strconv.Itoa(10*span[1]))
+		idle(l, agent, fmt.Sprintf("after %d revisions and %d repairs", span[1], 10*span[1]))
 	}
 }
 
-// idle spans one of the watch's looks at everything.
+// idle spans two of the watch's looks at everything.
 func idle(l lab.Lab, agent rig.Process, when string) {
 	time.Sleep(15 * time.Second)
 	used, resident := agent.CPU(), 0
-	for range 60 {
+	for range 120 {
 		time.Sleep(time.Second)
 		resident += agent.KiB("VmRSS")
 	}
-	l.Logf("%s: %.1f MiB, of which %.1f are the program's file; %.3f%% of a core; %d descriptors; %s KiB of state", when, float64(resident)/60/1024,
-		float64(agent.KiB("RssFile"))/1024, 100*(agent.CPU()-used).Minutes(), agent.Descriptors(), l.Sh("on node1 'du -sk /var/lib/keelson' | cut -f1"))
+	used = agent.CPU() - used
+	l.Logf("%s: %.1f MiB resident, of which %.1f are the program's file; a working set of %.1f MiB; %.3f%% of a core; %d descriptors; %s KiB of state",
+		when, float64(resident)/120/1024, float64(agent.KiB("RssFile"))/1024, workingSet(l), 100*used.Minutes()/2, agent.Descriptors(),
+		l.Sh("on node1 'du -sk /var/lib/keelson' | cut -f1"))
+}
+
+// workingSet returns the MiB that kubelet counts for the agent's container, which kubectl top shows.
+func workingSet(l lab.Lab) float64 {
+	bytes, err := strconv.ParseFloat(l.Sh(`kubectl get --raw /api/v1/nodes/node1/proxy/metrics/resource |
+		awk '/^container_memory_working_set_bytes.container="agent"/ {print $2}'`), 64)
+	if err != nil {
+		l.Fatal(err)
+	}
+	return bytes / (1 << 20)
 }
