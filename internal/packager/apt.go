@@ -114,15 +114,20 @@ func (r *runner) update(ctx context.Context, options []string) error {
 	return err
 }
 
+// AptConflict reads all the sources. One URL in two of them with different keys stops apt altogether.
+func AptConflict(ctx context.Context) error {
+	_, err := query(ctx, "", slices.Concat([]string{"apt-get"}, readOnly(), []string{"--print-uris", "update"})...)
+	if err != nil && strings.Contains(err.Error(), "Conflicting values") {
+		return err
+	}
+	return nil
+}
+
 // FetchAptSource fetches the lists of one file of sources, and leaves the others' as they are.
 func (m *Manager) FetchAptSource(ctx context.Context, file string) error {
 	alone := []string{"Dir::Etc::SourceList=" + file, "Dir::Etc::SourceParts=/dev/null"}
 	err := m.update(ctx, readOnly(append(alone, "APT::Get::List-Cleanup=false", "Acquire::AllowInsecureRepositories=false")...))
 	if err != nil {
-		return err
-	}
-	// One URL in two sources with different keys stops apt altogether.
-	if _, err := query(ctx, "", slices.Concat([]string{"apt-get"}, readOnly(), []string{"--print-uris", "update"})...); err != nil && strings.Contains(err.Error(), "Conflicting values") {
 		return err
 	}
 	// For a component that does not exist apt fetches nothing, and succeeds.

@@ -121,3 +121,14 @@ func TestAHostOfAnotherFamilyIsRefused(t *testing.T) {
 			"bad.yaml:5:14: error: package:old: packages and repositories need a host of the Debian or Red Hat family, and /etc/os-release names neither")
 	})
 }
+
+func TestARepositoryThatWouldStopAptIsNamed(t *testing.T) {
+	debian.run(t, func(h rig.Host) {
+		h.Sh(debian.source + "cp -r /repos /copy")
+		before := h.Files()
+		h.Config("a", `repositories: [{name: copy, apt: {url: "file:///copy/apt", suites: ["./"]}, unsigned: true},
+  {name: twice, apt: {url: "file:///repos/apt", suites: ["./"]}, key: `+quoted("right")+"}]")
+		h.Says("! keelson apply -f a.yaml", "repository:twice: it cannot be used", "Conflicting values", "Everything was rolled back.")
+		h.Equal("the files", h.Files(), before)
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"keelson.dev/keelson/internal/engine"
@@ -53,13 +54,14 @@ func (Kind) Apply(ctx context.Context, changes []*engine.Change) error {
 	if err != nil {
 		return nil //nolint:nilerr // On such a host there is only something to forget.
 	}
+	var fetched []*engine.Change
 	for _, c := range changes {
 		switch {
 		case strings.HasPrefix(c.Key, rpmKey):
 			err = applyKey(ctx, m, c)
 		case c.Op == engine.OpSet:
 			if err = fetch(ctx, m, c); err == nil {
-				c.Memo = maps.Clone(c.To)
+				c.Memo, fetched = maps.Clone(c.To), append(fetched, c)
 			}
 		case m.Family == packager.RedHat:
 			_ = packager.ForgetDnfRepository(id(c.Key)) // It is only a cache, and a new definition clears it again.
@@ -68,7 +70,23 @@ func (Kind) Apply(ctx context.Context, changes []*engine.Change) error {
 			return c.Failed(err)
 		}
 	}
-	return nil
+	if m.Family != packager.Debian || fetched == nil {
+		return nil
+	}
+	return conflict(ctx, fetched)
+}
+
+// conflict blames the repository whose URL apt names.
+func conflict(ctx context.Context, fetched []*engine.Change) error {
+	err := packager.AptConflict(ctx)
+	if err == nil {
+		return nil
+	}
+	named := slices.IndexFunc(fetched, func(c *engine.Change) bool {
+		_, location, _ := strings.Cut(c.Want.Item.Spec.(*Spec).Apt.URL, ":")
+		return strings.Contains(err.Error(), strings.Trim(location, "/")+"/ ")
+	})
+	return fetched[max(named, 0)].Failed(unusable(err, ""))
 }
 
 func fetch(ctx context.Context, m *packager.Manager, c *engine.Change) (err error) {
@@ -83,5 +101,9 @@ func fetch(ctx context.Context, m *packager.Manager, c *engine.Change) (err erro
 	if err == nil || errors.Is(err, host.ErrBusy) {
 		return err
 	}
+	return unusable(err, hint)
+}
+
+func unusable(err error, hint string) error {
 	return fmt.Errorf("it cannot be used: check its URL and its key%s: %w", hint, err)
 }
