@@ -43,10 +43,7 @@ func Numbered(format string) func(int) string {
 func Time(t *testing.T, run func(config, script string) string, kinds ...Kind) {
 	t.Helper()
 	const few = 5
-	table := fmt.Sprintf("%-22s%6s", "Milliseconds", "Items")
-	for column := range strings.FieldsSeq("validate plan apply again status explain history rollback delete started") {
-		table += fmt.Sprintf("%9s", column)
-	}
+	table := []string{"", "Milliseconds           Items validate     plan    apply    again   status  explain  history rollback   delete  started"}
 	for _, kind := range kinds {
 		var started [2]int
 		many := cmp.Or(kind.Many, 200)
@@ -58,11 +55,11 @@ func Time(t *testing.T, run func(config, script string) string, kinds ...Kind) {
 			spec := kind.Field + ": " + fmt.Sprintf(kind.List, strings.Join(items, ", "))
 			row := run("apiVersion: keelson.dev/v1\nkind: NodeConfig\nmetadata: {name: timed}\nspec: {"+spec+"}\n", Timed+"id="+kind.ID+"; "+each)
 			started[i], _ = strconv.Atoi(strings.TrimSpace(row[len(row)-9:]))
-			table += fmt.Sprintf("\n%-22s%6d%s", kind.Field, size, row)
+			table = append(table, fmt.Sprintf("%-22s%6d%s", kind.Field, size, row))
 		}
 		if started[1]-started[0] > many/4 {
 			t.Errorf("with no change, %s start %d processes and threads for %d items, and %d for %d", kind.Field, started[0], few, started[1], many)
 		}
 	}
-	t.Log("\n" + table)
+	t.Log(strings.Join(table, "\n"))
 }
