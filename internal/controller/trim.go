@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -36,7 +35,6 @@ func (t *trimmer) informer(source cache.ListerWatcher, kind runtime.Object, resy
 	whole := cache.ToListerWatcherWithContext(source)
 	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		options.ResourceVersion = "" // With any other, the server may ignore the limit.
-		options.Limit = cmp.Or(options.Limit, 500)
 		page, err := whole.ListWithContext(ctx, options)
 		if err != nil {
 			return nil, err
