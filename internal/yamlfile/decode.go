@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -188,9 +189,7 @@ func (d *Decoder) text(n *Node, v reflect.Value) {
 	case d.Secret:
 		d.File.Errorf(n, "without quotes the value is read as %s", found).Hintf("put it in quotes")
 	case v.Type() == reflect.TypeFor[v1.Mode]():
-		digits := strings.TrimPrefix(n.Value, "0o")
-		d.File.Errorf(n, "without quotes %s is read as a number, not as octal digits", n.Value).
-			Hintf("write %q", strings.Repeat("0", max(0, 4-len(digits)))+digits)
+		d.File.Errorf(n, "without quotes %s is read as a number, not as octal digits", n.Value).Hintf("write %s", rewriteMode(n.Value))
 	case v.Type() == reflect.TypeFor[v1.Duration]():
 		d.File.Errorf(n, "%s is not a length of time", n.Value).Hintf("give it a unit, as in 30s, 10m or 1h30m")
 	case found == Int && decimal != n.Value:
@@ -198,6 +197,20 @@ func (d *Decoder) text(n *Node, v reflect.Value) {
 	default:
 		d.File.Errorf(n, "without quotes %s is read as %s", n.Value, found).Hintf("write %s", rewrite(n.Value, v.Type()))
 	}
+}
+
+// rewriteMode allows for Kubernetes and Ignition, whose JSON has modes in decimal.
+func rewriteMode(typed string) string {
+	digits := strings.TrimPrefix(typed, "0o")
+	octal := strconv.Quote(strings.Repeat("0", max(0, 4-len(digits))) + digits)
+	number, err := strconv.Atoi(typed)
+	switch {
+	case err != nil || typed[0] == '0' || number < 0o10 || number > 0o777:
+		return octal
+	case strings.ContainsAny(typed, "89"):
+		return fmt.Sprintf(`"%04o"`, number)
+	}
+	return fmt.Sprintf(`%s, or "%04o" if %s is decimal, as in Kubernetes' JSON`, octal, number, typed)
 }
 
 // rewrite returns what was most likely meant by a scalar that is not text.

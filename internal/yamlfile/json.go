@@ -80,7 +80,7 @@ func (r *jsonReader) text(n *Node) *Node {
 	// The decoder puts U+FFFD for half a surrogate pair, which would change a file's content unseen.
 	const replacement = "\uFFFD"
 	if found := strings.Count(n.Value, replacement); found > 0 &&
-		found > bytes.Count(quoted, []byte(replacement))+bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`)) {
+		found > bytes.Count(quoted, []byte(replacement))+bytes.Count(bytes.ReplaceAll(bytes.ToLower(quoted), []byte(`\\`), nil), []byte(`\ufffd`)) {
 		r.file.Errorf(n, `the text has a \u escape that is only half of a character`).Hintf("bytes that are not UTF-8 go in contentBase64")
 		return nil
 	}

@@ -69,8 +69,9 @@ func TestJSONThatIsRefused(t *testing.T) {
 		nested(MaxDepth):     "",
 		nested(MaxDepth + 1): "f:1:65: error: over the limit of 64 levels of nesting",
 		"[" + strings.Repeat("0,", MaxValues-1) + "0]": "f: error: over the limit of 2000000 values\n  hint: split the file",
-		`["\ufffd\udc80"]`: "f:1:2: error: the text has a \\u escape that is only half of a character\n  hint: bytes that are not UTF-8 go in contentBase64",
-		"[\"\xff\"]":       "f:1: error: not valid YAML: invalid leading UTF-8 octet (value: 255)\n  hint: save the file as UTF-8 text; other bytes go in contentBase64",
+		`["\ufffd\udc80"]`:  "f:1:2: error: the text has a \\u escape that is only half of a character\n  hint: bytes that are not UTF-8 go in contentBase64",
+		`["\udc80\\ufffd"]`: "f:1:2: error: the text has a \\u escape that is only half of a character\n  hint: bytes that are not UTF-8 go in contentBase64",
+		"[\"\xff\"]":        "f:1: error: not valid YAML: invalid leading UTF-8 octet (value: 255)\n  hint: save the file as UTF-8 text; other bytes go in contentBase64",
 	} {
 		if f := Parse("f", []byte(input)); f.Findings.Error() != want || (len(f.Documents) == 1) != (want == "") {
 			t.Errorf("%.40q gives %v, want %s", input, f.Findings, want)
@@ -90,5 +91,15 @@ func TestJSONTakesNoMoreMemoryThanYAML(t *testing.T) {
 	asJSON, asYAML := cost("["+strings.Repeat(`{"a":"b"},`, entries)+"0]"), cost(strings.Repeat("- a: b\n", entries))
 	if asJSON > asYAML {
 		t.Errorf("JSON takes %d bytes, and YAML %d", asJSON, asYAML)
+	}
+}
+
+func TestTheHintForAModeAllowsForDecimal(t *testing.T) {
+	for typed, want := range map[string]string{
+		"644": `"0644"`, "0420": `"0420"`, "0o400": `"0400"`, "493": `"0755"`, "420": `"0420", or "0644" if 420 is decimal, as in Kubernetes' JSON`,
+	} {
+		if got := rewriteMode(typed); got != want {
+			t.Errorf("for %s it is %s, want %s", typed, got, want)
+		}
 	}
 }
