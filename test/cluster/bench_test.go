@@ -70,6 +70,7 @@ func (f *simulated) measure() {
 	stop = f.controller()
 	f.await(func() bool { return f.Sh("grep -c 'Starting workers.*controller=fleet' controller.log") == "2" })
 	time.Sleep(10 * time.Second)
+	before["events"] += 2 // One leader stops, and the next starts.
 	f.Equal("writes after a restart", f.writesSince(before), "")
 	f.Logf("its peak after a restart: %d MiB", f.process("^keelson-controller ").KiB("VmHWM")>>10)
 	stop(os.Interrupt)
@@ -173,7 +174,7 @@ func (f *simulated) writes() map[string]int {
 	counts := map[string]int{}
 	line := regexp.MustCompile(`(?m)^apiserver_request_total{.*,resource="(\w+)".*subresource="(\w*)",verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*} (\d+)$`)
 	for _, m := range line.FindAllStringSubmatch(string(f.send(http.MethodGet, "/metrics", "")), -1) {
-		if what := strings.TrimSuffix(m[1]+"/"+m[2], "/"); !slices.Contains([]string{"leases", "nodes/status", "events", "serviceaccounts/token"}, what) {
+		if what := strings.TrimSuffix(m[1]+"/"+m[2], "/"); !slices.Contains([]string{"leases", "nodes/status", "serviceaccounts/token"}, what) {
 			n, _ := strconv.Atoi(m[3])
 			counts[what] += n
 		}

@@ -50,8 +50,8 @@ func (k Kind) Expand(_ context.Context, env *engine.Env, items []*config.Item) {
 	}
 	wantBootFiles(env, items, winners)
 	warnOfShadows(env, winners)
-	// A module brings keys with no event, which only a glob or an optional key waits for.
-	if !slices.ContainsFunc(items, func(item *config.Item) bool { return item.Optional || glob.Has(item.Key) }) {
+	// A module brings keys with no event. A glob may match them, and an optional one then has its module loaded at boot.
+	if !slices.ContainsFunc(items, func(item *config.Item) bool { return glob.Has(item.Key) || item.Optional && moduleFor(item.Key) != "" }) {
 		env.Steady()
 	}
 }

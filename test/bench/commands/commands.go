@@ -57,7 +57,7 @@ func Time(t *testing.T, run func(config, script string) string, kinds ...Kind) {
 			started[i], _ = strconv.Atoi(strings.TrimSpace(row[len(row)-9:]))
 			table = append(table, fmt.Sprintf("%-22s%6d%s", kind.Field, size, row))
 		}
-		if started[1]-started[0] > many/4 {
+		if started[1]-started[0] > 5 {
 			t.Errorf("with no change, %s start %d processes and threads for %d items, and %d for %d", kind.Field, started[0], few, started[1], many)
 		}
 	}

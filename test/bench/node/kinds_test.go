@@ -12,6 +12,8 @@ import (
 	"keelson.dev/keelson/test/rig"
 )
 
+const addLinks = `on node1 'for i in {0..199}; do echo link add v$i type veth peer name w$i; done | ip -batch -'`
+
 // runOnNode gives the script a unit: the lab's own shell is outside the node's cgroups, so it cannot give a script item a scope.
 func runOnNode(l lab.Lab, input, script string) string {
 	l.Write("timed.yaml", input)
@@ -21,7 +23,8 @@ func runOnNode(l lab.Lab, input, script string) string {
 
 // kinds times every kind that a lab node can run.
 func kinds(l lab.Lab) {
-	l.Sh(`on node1 'for i in {0..199}; do echo link add v$i type veth peer name w$i; done | ip -batch -; mkdir /srv/found; touch /srv/found/{0..199}
+	l.Sh(addLinks)
+	l.Sh(`on node1 'mkdir /srv/found; touch /srv/found/{0..199}
 		mkdir -p /srv/repos/{0..199}; for dir in /srv/repos/*; do touch $dir/Packages; done'`)
 	installed := strings.Fields(l.Sh(`on node1 'dpkg-query -W -f "\${Package}\n"'`))
 	kind := func(id, field, list, item string) commands.Kind {

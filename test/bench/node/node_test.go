@@ -32,6 +32,7 @@ func TestNodeFigures(t *testing.T) {
 		{Name: "Keelson", Run: keelson},
 		{Name: "a shell DaemonSet", Run: daemonSet},
 		{Name: "the agent", Run: footprint},
+		{Name: "polling", Run: polling},
 	}...)
 }
 
@@ -127,8 +128,7 @@ func footprint(l lab.Lab) {
 	l.Sh(lab.Install + " --set controller.quietPeriod=10ms")
 	l.Declare("many", spec)
 	l.Reason("many", "Applied")
-	// This machine sees the node's processes under other ids.
-	agent := l.Process(l.Sh(`ns=$(on node1 'readlink /proc/1/ns/pid'); for pid in $(pgrep -f -- '[-]-node-name=node1 --mount'); do [ $(readlink /proc/$pid/ns/pid) != "$ns" ] || echo $pid; done | tee agent.pid`))
+	agent := firstAgent(l)
 	idle(l, agent, "with 1,000 items")
 	l.Write("churn", churn)
 	for _, span := range [][2]int{{1, *revisions / 10}, {*revisions/10 + 1, *revisions}} {
@@ -137,6 +137,23 @@ func footprint(l lab.Lab) {
 		l.Within(time.Minute, "kubectl get nodestate node1 -o jsonpath={.status.repairs}", strconv.Itoa(10*span[1]))
 		idle(l, agent, fmt.Sprintf("after %d revisions and %d repairs", span[1], 10*span[1]))
 	}
+}
+
+// firstAgent finds node1's, which this machine sees under another id.
+func firstAgent(l lab.Lab) rig.Process {
+	return l.Process(l.Sh(`ns=$(on node1 'readlink /proc/1/ns/pid'); for pid in $(pgrep -f -- '[-]-node-name=node1 --mount'); do [ $(readlink /proc/$pid/ns/pid) != "$ns" ] || echo $pid; done | tee agent.pid`))
+}
+
+// polling is the idle agent's costliest load: no event tells of a sysctl's drift, so each is read every second.
+func polling(l lab.Lab) {
+	var sysctls []string
+	for i := range 1000 {
+		sysctls = append(sysctls, fmt.Sprintf("net.ipv4.conf.v%d.%s: 1", i/5, []string{"arp_ignore", "arp_announce", "arp_filter", "rp_filter", "log_martians"}[i%5]))
+	}
+	l.Sh(addLinks)
+	l.Declare("many", "nodeNames: [node1]\nsysctls: {"+strings.Join(sysctls, ", ")+"}")
+	l.Reason("many", "Applied")
+	idle(l, firstAgent(l), "with 1,000 sysctls")
 }
 
 // idle spans two of the watch's looks at everything.
