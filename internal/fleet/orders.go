@@ -97,7 +97,7 @@ func (c *Client) order(ctx context.Context, read *v1.NodeRollout, spec map[strin
 		now = new(v1.NodeRollout)
 		if err := c.get(ctx, Rollouts, read.Name, now); err != nil {
 			return err
-		} else if now.UID != read.UID || now.Generation != read.Generation || now.Status.Change != read.Status.Change {
+		} else if now.UID != read.UID || now.Generation != read.Generation || now.Status.Newest().Number != read.Status.Newest().Number {
 			break
 		}
 	}
