@@ -17,7 +17,8 @@ type budget struct {
 }
 
 func newBudget(data []byte) *budget {
-	return &budget{Reader: bytes.NewReader(data), start: allocated()}
+	separators := bytes.Count(data, []byte(",")) + max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
+	return &budget{Reader: bytes.NewReader(data), separators: separators, start: allocated()}
 }
 
 func (b *budget) Read(p []byte) (int, error) {
@@ -25,9 +26,7 @@ func (b *budget) Read(p []byte) (int, error) {
 	if b.spent = b.separators > MaxValues && allocated()-b.start > MaxValues*bytesPerValue; b.spent {
 		return 0, io.ErrUnexpectedEOF
 	}
-	n, err := b.Reader.Read(p)
-	b.separators += bytes.Count(p[:n], []byte(",")) + max(bytes.Count(p[:n], []byte("\n")), bytes.Count(p[:n], []byte("\r")))
-	return n, err
+	return b.Reader.Read(p)
 }
 
 func allocated() uint64 {
