@@ -12,10 +12,10 @@ const wildcards = "*?["
 // Has reports whether a pattern holds a wildcard.
 func Has(pattern string) bool { return strings.ContainsAny(pattern, wildcards) }
 
-// Prefix returns the text before a pattern's first wildcard.
+// Prefix returns the text before a pattern's first wildcard or escape, which all its matches start with.
 func Prefix(pattern string) string {
-	if i := strings.IndexAny(pattern, wildcards); i >= 0 {
-		return pattern[:i]
+	if Has(pattern) {
+		return pattern[:strings.IndexAny(pattern, wildcards+`\`)]
 	}
 	return pattern
 }
