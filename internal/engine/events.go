@@ -20,10 +20,6 @@ import (
 // IN_CLOSE_WRITE says that a writer is done, so that what it wrote can be kept; fsnotify hides that event.
 type listener struct {
 	inotify, links, mounts, stop int
-	// sleepersMounts is a second descriptor, because a poll uses up the event of the one that it is given.
-	sleepersMounts int
-	// stirred is closed when the sleeper has seen something, and is nil while there is no sleeper.
-	stirred chan struct{}
 
 	dirs    map[int32]string
 	watched map[string]bool
@@ -46,13 +42,12 @@ const (
 
 func listen() (*listener, error) {
 	l := &listener{buffer: make([]byte, 64<<10)}
-	var errs [6]error
+	var errs [5]error
 	l.inotify, errs[0] = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	l.mounts, errs[1] = unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	l.stop, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC)
 	l.links, errs[3] = unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 	errs[4] = unix.Bind(l.links, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_LINK})
-	l.sleepersMounts, errs[5] = unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err := errors.Join(errs[:]...); err != nil {
 		l.close()
 		return nil, fmt.Errorf("listen for changes to the host: %w", err)
@@ -61,11 +56,7 @@ func listen() (*listener, error) {
 }
 
 func (l *listener) close() {
-	if l.stirred != nil {
-		_, _ = unix.Write(l.stop, []byte{1, 0, 0, 0, 0, 0, 0, 0})
-		<-l.stirred
-	}
-	for _, fd := range []int{l.inotify, l.links, l.mounts, l.sleepersMounts, l.stop} {
+	for _, fd := range []int{l.inotify, l.links, l.mounts, l.stop} {
 		_ = unix.Close(fd)
 	}
 }
@@ -99,40 +90,14 @@ func (l *listener) watch(dirs map[string]bool) (added bool, err error) {
 	return added, err
 }
 
-func (l *listener) poll(mounts, milliseconds int) ([]unix.PollFd, error) {
-	fds := []unix.PollFd{
-		{Fd: int32(l.inotify), Events: unix.POLLIN}, {Fd: int32(l.links), Events: unix.POLLIN},
-		{Fd: int32(mounts), Events: unix.POLLPRI}, {Fd: int32(l.stop), Events: unix.POLLIN},
-	}
-	if _, err := unix.Poll(fds, milliseconds); !errors.Is(err, unix.EINTR) {
-		return fds, err
-	}
-	return fds, nil
-}
-
-// sleep leaves the blocking to a goroutine that stays in one call from timeout to timeout. Each time that a thread blocks
-// in the kernel, Go's monitor wakes some fifty times, which would be a fifth of what an idle watch costs.
-func (l *listener) sleep(ctx context.Context, timeout time.Duration) {
-	if l.stirred == nil {
-		l.stirred = make(chan struct{})
-		go func(stirred chan struct{}) {
-			_, _ = l.poll(l.sleepersMounts, -1) // wait meets the same error.
-			close(stirred)
-		}(l.stirred)
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(timeout):
-	case <-l.stirred:
-		l.stirred = nil
-	}
-}
-
 // wait returns when there is news, the time is up or the context ends.
 func (l *listener) wait(ctx context.Context, timeout time.Duration) (n news, err error) {
-	l.sleep(ctx, timeout)
-	fds, err := l.poll(l.mounts, 0)
-	if err != nil {
+	defer context.AfterFunc(ctx, func() { _, _ = unix.Write(l.stop, []byte{1, 0, 0, 0, 0, 0, 0, 0}) })()
+	fds := []unix.PollFd{
+		{Fd: int32(l.inotify), Events: unix.POLLIN}, {Fd: int32(l.links), Events: unix.POLLIN},
+		{Fd: int32(l.mounts), Events: unix.POLLPRI}, {Fd: int32(l.stop), Events: unix.POLLIN},
+	}
+	if _, err := unix.Poll(fds, int(max(0, timeout+time.Millisecond).Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 		return n, err
 	}
 	if fds[0].Revents != 0 {
