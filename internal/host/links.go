@@ -3,6 +3,7 @@
 package host
 
 import (
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,29 +35,46 @@ func MatchLink(pattern, name string) bool {
 	return glob.Match(pattern, name) && !slices.ContainsFunc(PodLinksIn(pattern), func(pods string) bool { return glob.Match(pods, name) })
 }
 
-func linkRequest(request uint, ifreq *unix.Ifreq) error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	return unix.IoctlIfreq(fd, request, ifreq)
+// Links tells links apart, with one socket for any number of them. Its zero value is ready for use.
+type Links struct {
+	socket *os.File
+	boot   string
+	memos  map[string]map[string]string
 }
 
-// LinkMemo returns what tells a link from others until the next boot, or last if there is no such link.
-func LinkMemo(name string, last map[string]string) map[string]string {
-	ifreq, err := unix.NewIfreq(name)
-	if err != nil || linkRequest(unix.SIOCGIFINDEX, ifreq) != nil {
-		return last
+func (l *Links) ask(request uint, ifreq *unix.Ifreq) error {
+	if l.socket == nil {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		l.socket, l.boot, l.memos = os.NewFile(uintptr(fd), "socket"), BootID(), map[string]map[string]string{}
 	}
-	return map[string]string{"boot": BootID(), "index": strconv.FormatUint(uint64(ifreq.Uint32()), 10)}
+	return unix.IoctlIfreq(int(l.socket.Fd()), request, ifreq)
+}
+
+// Close releases the socket.
+func (l *Links) Close() { _ = l.socket.Close() }
+
+// Memo returns what tells a link from others until the next boot, or last if there is no such link.
+func (l *Links) Memo(name string, last map[string]string) map[string]string {
+	if l.memos[name] == nil {
+		ifreq, err := unix.NewIfreq(name)
+		if err != nil || l.ask(unix.SIOCGIFINDEX, ifreq) != nil {
+			return last
+		}
+		l.memos[name] = map[string]string{"boot": l.boot, "index": strconv.FormatUint(uint64(ifreq.Uint32()), 10)}
+	}
+	return l.memos[name]
 }
 
 // LinkName returns the name that a link has now, or the one that it had if it is gone.
 func LinkName(name string, memo map[string]string) string {
+	var l Links
+	defer l.Close()
 	index, err := strconv.ParseUint(memo["index"], 10, 32)
 	ifreq, _ := unix.NewIfreq("")
-	if ifreq.SetUint32(uint32(index)); err != nil || memo["boot"] != BootID() || linkRequest(unix.SIOCGIFNAME, ifreq) != nil {
+	if ifreq.SetUint32(uint32(index)); err != nil || l.ask(unix.SIOCGIFNAME, ifreq) != nil || memo["boot"] != l.boot {
 		return name
 	}
 	return ifreq.Name()

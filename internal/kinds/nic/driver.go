@@ -31,8 +31,11 @@ func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 	if openErr == nil {
 		defer tool.Close()
 	}
+	var links host.Links
+	defer links.Close()
 	for _, c := range changes {
 		if c.Err = openErr; c.Err == nil {
+			c.Memo = links.Memo(c.Key, c.Memo)
 			c.Err = inspect(tool, c)
 		}
 		if errors.Is(c.Err, unix.ENODEV) {
@@ -57,7 +60,7 @@ func namesIn(group string, fields engine.Fields, more []string) []string {
 }
 
 func inspect(tool *ethtool.Ethtool, c *engine.Change) error {
-	c.From, c.Memo = engine.Fields{}, host.LinkMemo(c.Key, c.Memo)
+	c.From = engine.Fields{}
 	c.Hint = "the driver rounds the value, or the feature needs another that is off"
 	if err := inspectFeatures(tool, c); err != nil {
 		return err

@@ -24,17 +24,18 @@ func (Kind) Layout() engine.Layout { return engine.Flat }
 
 // Inspect implements engine.Driver.
 func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
-	released, links, byKey := map[string]bool{}, map[string]engine.Fields{}, map[string]*engine.Change{}
+	var links host.Links
+	defer links.Close()
+	var keys reader
+	defer keys.close()
+	released, byKey := map[string]bool{}, make(map[string]*engine.Change, len(changes))
 	for _, c := range changes {
 		follow(c, changes)
-		if inspect(c); c.Released != "" {
+		if inspect(c, &keys); c.Released != "" {
 			released[c.Group] = true
 		}
 		if k, perLink := parseLinkKey(c.Key); perLink {
-			if links[k.link] == nil {
-				links[k.link] = host.LinkMemo(k.link, c.Memo)
-			}
-			c.Memo = links[k.link]
+			c.Memo = links.Memo(k.link, c.Memo)
 		}
 		byKey[c.Key] = c
 	}
@@ -57,8 +58,8 @@ func (Kind) Moved(key string, memo engine.Fields) string {
 	return k.String()
 }
 
-func inspect(c *engine.Change) {
-	have, err := read(c.Key)
+func inspect(c *engine.Change, keys *reader) {
+	have, err := keys.read(c.Key)
 	switch {
 	case host.Missing(err):
 		c.Missing = missingError(c.Key)
@@ -168,32 +169,4 @@ func set(key, value string) error {
 		return errors.Join(err, write(p.coarse, "1"), write(p.coarse, "2"), write(p.coarse, ratio))
 	}
 	return write(key, value)
-}
-
-// read goes around os.File, which would take three times the system calls, for every key at every poll.
-func read(key string) (string, error) {
-	fd, err := unix.Open(pathOf(key), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return "", err
-	}
-	defer unix.Close(fd)
-	// Most keys give their value only to a read from the start.
-	for buffer := make([]byte, 256); ; buffer = make([]byte, 8*len(buffer)) {
-		if n, err := unix.Pread(fd, buffer, 0); n < len(buffer)-32 {
-			return canonical(key, strings.TrimSuffix(string(buffer[:max(n, 0)]), "\n")), err
-		}
-	}
-}
-
-func write(key, value string) error {
-	fd, err := unix.Open(pathOf(key), unix.O_WRONLY|unix.O_CLOEXEC, 0)
-	if err == nil {
-		defer unix.Close(fd)
-		// One call: what the kernel leaves unread must not be sent again at another offset.
-		_, err = unix.Pwrite(fd, []byte(value+"\n"), 0)
-	}
-	if err != nil {
-		return fmt.Errorf("the kernel refuses the value %q: %w", value, err)
-	}
-	return nil
 }
