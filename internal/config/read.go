@@ -25,7 +25,7 @@ type Input struct {
 // Read reads files, standard input for "-", and from folders, at any depth, the files that have one
 // of the extensions and are not hidden.
 func Read(names []string, stdin io.Reader, extensions ...string) ([]Input, error) {
-	r := reader{extensions: extensions, left: MaxInputBytes, seen: map[stamp][]fs.FileInfo{}}
+	r := reader{extensions: extensions, left: MaxInputBytes, seen: map[uint64][]fs.FileInfo{}}
 	for _, name := range names {
 		if name == "-" {
 			r.take("<stdin>", stdin, 0)
@@ -39,17 +39,14 @@ func Read(names []string, stdin io.Reader, extensions ...string) ([]Input, error
 type reader struct {
 	extensions []string
 	left       int64
-	seen       map[stamp][]fs.FileInfo
+	seen       map[uint64][]fs.FileInfo
 	inputs     []Input
 	findings   finding.List
 }
 
-// stamp narrows the search for a file, which os.SameFile can only compare with one other.
-type stamp struct{ size, modified int64 }
-
 // first reports whether a file or folder is met for the first time, under any name.
 func (r *reader) first(info fs.FileInfo) bool {
-	key := stamp{info.Size(), info.ModTime().UnixNano()}
+	key := stamp(info)
 	if slices.ContainsFunc(r.seen[key], func(old fs.FileInfo) bool { return os.SameFile(old, info) }) {
 		return false
 	}

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,15 +16,15 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	v1 "keelson.dev/keelson/api/v1"
+	"keelson.dev/keelson/internal/controller/schedule"
 	"keelson.dev/keelson/internal/controller/taint"
 )
 
 // trimmer keeps out of the cache what is large and never read, or is there already.
 type trimmer struct {
 	// last holds the configs of the last revision that had several.
-	last atomic.Pointer[[]v1.RevisionConfig]
-	// turns are those of the last NodeState, which the nodes of a wave have in common.
-	turns atomic.Pointer[map[string]int64]
+	last  atomic.Pointer[[]v1.RevisionConfig]
+	turns schedule.SharedTurns
 	// capacities holds one list for each number of cores.
 	capacities sync.Map
 }
@@ -71,11 +70,7 @@ func (t *trimmer) trim(object any) (any, error) {
 	case *v1.NodeRevision:
 		t.share(o.Spec.Configs)
 	case *v1.NodeState:
-		if last := t.turns.Load(); last != nil && maps.Equal(*last, o.Spec.Turns) {
-			o.Spec.Turns = *last
-		} else if len(o.Spec.Turns) > 0 {
-			t.turns.Store(new(o.Spec.Turns))
-		}
+		o.Spec.Turns = t.turns.Of(o.Spec.Turns)
 	}
 	return object, nil
 }

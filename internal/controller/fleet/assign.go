@@ -122,10 +122,7 @@ func (p *planner) finishSpec(w *world, pl *placement, spec *v1.NodeStateSpec) {
 			spec.Due = append(spec.Due, h.name)
 		}
 	}
-	if maps.Equal(spec.Turns, p.turns) {
-		spec.Turns = p.turns
-	}
-	p.turns = spec.Turns
+	spec.Turns = p.turns.Of(spec.Turns)
 }
 
 // removalDue reports whether a removal is known to be no rename and no label that flaps. Otherwise each wave would wait again.

@@ -29,9 +29,8 @@ type planner struct {
 	// unused holds when a revision was first found to be so.
 	unused memo[string, time.Time]
 	// key is scratch space.
-	key []byte
-	// turns are the last that a spec was given, which the nodes of a wave share.
-	turns map[string]int64
+	key   []byte
+	turns schedule.SharedTurns
 }
 
 // plan is what the cluster should hold.

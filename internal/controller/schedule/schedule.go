@@ -158,9 +158,11 @@ func (f *Fleet) Decide() {
 	for _, r := range f.Rollouts {
 		f.countLanes(r)
 	}
-	for i, n := range f.Nodes {
-		f.move(n)
-		n.shareTurns(f.Nodes[max(i-1, 0)])
+	var turns SharedTurns
+	for _, n := range f.Nodes {
+		if f.move(n); n.ownTurns {
+			n.Spec.Turns, n.ownTurns = turns.Of(n.Spec.Turns), false
+		}
 	}
 	for _, n := range f.Nodes {
 		f.maintain(n)
@@ -313,13 +315,6 @@ func (s *Slot) setTurn(turn int64) {
 		n.Spec.Turns, n.ownTurns = maps.Collect(maps.All(n.Spec.Turns)), true
 	}
 	n.Spec.Turns[s.Rollout.Name] = turn
-}
-
-// shareTurns keeps one copy of the turns for the nodes of a wave.
-func (n *Node) shareTurns(other *Node) {
-	if n.ownTurns && maps.Equal(n.Spec.Turns, other.Spec.Turns) {
-		n.Spec.Turns, n.ownTurns, other.ownTurns = other.Spec.Turns, false, false
-	}
 }
 
 // passed reports whether a time has come, and if not, asks for a decision then.
