@@ -87,9 +87,13 @@ var errOvertaken = errors.New("another change or order came first, so this one w
 
 // order writes fields of a rollout's spec, which were worked out from the rollout as it was read. It fails if another
 // version or order has come since. Mere progress, which the controller writes all the time, does not stop it.
+// A rollout that finishes takes a new id, so an undo's approval is for the id that it has when the order is written.
 func (c *Client) order(ctx context.Context, read *v1.NodeRollout, spec map[string]any) error {
 	now := read
 	for range attempts {
+		if spec["undo"] != nil {
+			spec["approved"] = now.Status.Change
+		}
 		err := c.patch(ctx, Rollouts, read.Name, map[string]any{"metadata": map[string]any{"resourceVersion": now.ResourceVersion}, "spec": spec})
 		if !apierrors.IsConflict(err) {
 			return err

@@ -67,7 +67,7 @@ func (c *Client) Undo(ctx context.Context, name string, request UndoRequest) (*U
 		result.Secrets = changedSecrets(then, now)
 	}
 	// A merge would keep an earlier undo's to if this one's 0 were left out.
-	return result, c.order(ctx, rollout, map[string]any{"undo": map[string]int64{"from": newest.Number, "to": to}, "approved": status.Change})
+	return result, c.order(ctx, rollout, map[string]any{"undo": map[string]int64{"from": newest.Number, "to": to}})
 }
 
 func (r UndoRequest) target(name string, status *v1.NodeRolloutStatus) (int64, error) {
