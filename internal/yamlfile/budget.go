@@ -7,23 +7,26 @@ import (
 )
 
 // budget ends the input of a parser that is past MaxValues. The parser cannot count values until it has built a whole
-// document, and 32 MiB of short ones take it many gigabytes. So this goes by two signs together: more commas and line
-// ends than there may be values, and the memory that they would take if they were not just text.
+// document, and 32 MiB of short ones take it many gigabytes. So this goes by two signs together: enough of the marks
+// that begin a value or two, and the memory that the values would take if the marks were not just text.
 type budget struct {
 	io.Reader
-	separators int
-	start      uint64
-	spent      bool
+	marks int
+	start uint64
+	spent bool
 }
 
 func newBudget(data []byte) *budget {
-	separators := bytes.Count(data, []byte(",")) + max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
-	return &budget{Reader: bytes.NewReader(data), separators: separators, start: allocated()}
+	b := &budget{Reader: bytes.NewReader(data), start: allocated()}
+	for _, mark := range []byte(",-[{?:") {
+		b.marks += bytes.Count(data, []byte{mark})
+	}
+	return b
 }
 
 func (b *budget) Read(p []byte) (int, error) {
 	const bytesPerValue = 450
-	if b.spent = b.separators > MaxValues && allocated()-b.start > MaxValues*bytesPerValue; b.spent {
+	if b.spent = b.marks > MaxValues/2 && allocated()-b.start > MaxValues*bytesPerValue; b.spent {
 		return 0, io.ErrUnexpectedEOF
 	}
 	return b.Reader.Read(p)
