@@ -22,8 +22,10 @@ import (
 
 // probe is one kind of drift. Each turn takes another resource, so that none counts as contested.
 type probe struct {
-	name     string
-	turns    int
+	name  string
+	turns int
+	// spread is that of the pause before a turn. For what is polled, any other than the poll's would lock the two in step.
+	spread   time.Duration
 	disturb  func(turn int) error
 	repaired func(turn int) bool
 }
@@ -48,7 +50,7 @@ func measureWatch(ctx context.Context, h *host, files int) error {
 	for _, p := range probes {
 		var took samples
 		for turn := 0; turn < p.turns && err == nil; turn++ {
-			time.Sleep(time.Duration(30+rand.IntN(200)) * time.Millisecond)
+			time.Sleep(30*time.Millisecond + rand.N(p.spread))
 			err = p.disturb(turn)
 			start := time.Now()
 			for ; err == nil && !p.repaired(turn); _ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil) {
@@ -98,6 +100,7 @@ func startWatch(ctx context.Context, w workload) (stop func(), err error) {
 }
 
 func newProbes(w workload) ([]probe, error) {
+	const spread = 200 * time.Millisecond
 	tool, err := ethtool.NewEthtool()
 	links, dialErr := rtnetlink.Dial(nil)
 	order, settings := rand.Perm(w.files), strings.Fields(sysctls)[29:]
@@ -107,15 +110,15 @@ func newProbes(w workload) ([]probe, error) {
 	}
 	return []probe{
 		{
-			"file", min(101, w.files),
+			"file", min(101, w.files), spread,
 			func(turn int) error { return os.WriteFile(w.file(order[turn]), []byte("edited\n"), 0) },
 			func(turn int) bool { return holds(w.file(order[turn]), line(order[turn])) },
 		}, {
-			"mount", mounts,
+			"mount", mounts, spread,
 			func(turn int) error { return unix.Unmount(mountPoint(turn), 0) },
 			func(turn int) bool { mounted, _ := mountinfo.Mounted(mountPoint(turn)); return mounted },
 		}, {
-			"new card", 9,
+			"new card", 9, spread,
 			func(turn int) error {
 				return links.Link.New(&rtnetlink.LinkMessage{
 					Attributes: &rtnetlink.LinkAttributes{Name: fmt.Sprint("card", turn), Info: &rtnetlink.LinkInfo{Kind: "veth"}},
@@ -126,7 +129,7 @@ func newProbes(w workload) ([]probe, error) {
 				return err == nil && !features["tx-tcp-segmentation"]
 			},
 		}, {
-			"sysctl", 7,
+			"sysctl", len(settings), time.Second,
 			func(turn int) error {
 				key, _, _ := strings.Cut(settings[turn], "=")
 				return os.WriteFile(sysctlDir+key, []byte("9"), 0)
