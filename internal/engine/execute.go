@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"keelson.dev/keelson/internal/host"
 	"keelson.dev/keelson/internal/store"
 )
 
@@ -36,6 +37,8 @@ func (t *transaction) execute(ctx context.Context, r *round) error {
 	if err != nil {
 		return err
 	}
+	var links host.Links
+	defer links.Close()
 	for _, s := range r.steps {
 		if s.held || s.later != "" {
 			continue
@@ -52,7 +55,8 @@ func (t *transaction) execute(ctx context.Context, r *round) error {
 		if s.runs && s.Starts != "" {
 			t.startedUnit(s.Starts)
 		}
-		if next := t.nextRecord(s); next != s.Record {
+		// A link that was renamed during the round may have been missed, or taken for another. Its record follows it in the next.
+		if next := t.nextRecord(s); next != s.Record && t.renamed(s.id, &links) == s.id {
 			t.updates[s.id] = next
 		}
 	}

@@ -6,16 +6,51 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"maps"
+	"slices"
 	"strings"
 
 	"keelson.dev/keelson/internal/host"
+	"keelson.dev/keelson/internal/store"
 )
 
 // An original belongs to a thing, and not to its name. This file deals with things that get another name,
 // and with names that come to mean another thing.
 
-// followMoves gives a new id to the record of a link that was renamed, or of a path whose directory has
-// been replaced by a symbolic link. It returns the new ids.
+// followRenames gives a new id to the record of a link that was renamed, and returns the new ids. The records move
+// all at once, because links may have swapped names. One that is in the way and stays is that of a link that is gone.
+func (t *transaction) followRenames(ids []string) []string {
+	var links host.Links
+	defer links.Close()
+	arrived, left := map[string]*store.Record{}, map[string]bool{}
+	for _, id := range ids {
+		for !left[id] {
+			to := t.renamed(id, &links)
+			if to == id {
+				break
+			}
+			arrived[to], left[id], id = t.record(id), true, to
+		}
+	}
+	for id := range left {
+		t.updates[id] = nil
+	}
+	maps.Copy(t.updates, arrived)
+	return slices.Collect(maps.Keys(arrived))
+}
+
+func (t *transaction) renamed(id string, links *host.Links) string {
+	name, key, _ := strings.Cut(id, ":")
+	if d := t.drivers[name]; d != nil {
+		if mover, ok := d.Driver.(Mover); ok && t.record(id) != nil && t.record(id).Memo != nil {
+			return name + ":" + mover.Moved(key, t.record(id).Memo, links)
+		}
+	}
+	return id
+}
+
+// followMoves gives a new id to the record of a path whose directory has been replaced by a symbolic link.
+// It returns the new ids.
 func (t *transaction) followMoves(x *expansion, ids []string, failed map[string]bool) (moved []string) {
 	paths := host.Paths{Mounts: x.mounts}
 	for _, id := range ids {
@@ -23,19 +58,13 @@ func (t *transaction) followMoves(x *expansion, ids []string, failed map[string]
 			continue
 		}
 		name, key, _ := strings.Cut(id, ":")
-		record, d, now := t.record(id), t.drivers[name], key
-		if record == nil || d == nil || failed[itemOf(id, record)] {
+		record, d := t.record(id), t.drivers[name]
+		if record == nil || d == nil || d.Layout() != InTree || failed[itemOf(id, record)] {
 			continue
 		}
-		if mover, ok := d.Driver.(Mover); ok {
-			now = mover.Moved(key, record.Memo)
-		} else if d.Layout() != InTree {
-			continue
-		} else if resolved, err := paths.Parent(key); err == nil {
-			now = resolved
-		}
-		if to := name + ":" + now; t.record(to) == nil || t.record(to).Gone != 0 && to != id {
-			t.updates[to], t.updates[id], t.moved[to] = record, nil, d.Layout() == InTree
+		resolved, err := paths.Parent(key)
+		if to := name + ":" + resolved; err == nil && (t.record(to) == nil || t.record(to).Gone != 0 && to != id) {
+			t.updates[to], t.updates[id], t.moved[to] = record, nil, true
 			moved = append(moved, to)
 		}
 	}

@@ -3,6 +3,8 @@
 package engine_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"keelson.dev/keelson/test/rig"
@@ -39,6 +41,39 @@ func TestOriginalsFollowALinkThatIsRenamedOrNew(t *testing.T) {
 		const show = "for l in eth5 other eth9; do echo $(ethtool -k $l | grep ^tcp-seg | cut -d: -f2) $(cat /proc/sys/net/ipv4/conf/$l/{arp_ignore,log_martians}); done"
 		h.Expect(show, "off 1 1\non 0 1\noff 1 1")
 		h.Expect("keelson delete base >/dev/null; "+show, "on 0 0\non 0 0\non 0 0")
+	})
+}
+
+func TestOriginalsFollowALinkWhoseNameIsUsedAgain(t *testing.T) {
+	const (
+		globs  = "nics: [{name: e*, features: {tso: off}}]\nsysctls: {net.ipv4.conf.e*.arp_ignore: 2}"
+		exact  = "nics: [{name: e1, features: {tso: off}}]\nsysctls: {net.ipv4.conf.e1.arp_ignore: 2, -net.ipv4.conf.e2.arp_ignore: 8}"
+		rename = "mv() { ip link set $1 name $2; }; "
+		show   = "for l in %s; do echo $(ethtool -k $l | grep ^tcp-seg | cut -d: -f2) $(cat /proc/sys/net/ipv4/conf/$l/arp_ignore); done"
+	)
+	rig.Run(t, func(h rig.Host) {
+		for _, c := range []struct{ spec, change, names string }{
+			{globs, "mv e1 x; mv e2 e1; mv x e2", "e2 e1"},
+			{globs, "mv e2 e3; mv e1 e2", "e2 e3"},
+			{globs, "mv e1 e3; mv e2 e1", "e3 e1"},
+			{exact, "mv e1 x; ip link add e1 type veth peer name p1", "x e2"},
+			{exact, "mv e1 x; mv e2 e1; mv x e2", "e2 e1"},
+		} {
+			for _, then := range []string{"true", "keelson apply -f base.yaml", "watch"} {
+				h.Sh("ip link add e1 type veth peer name e2; ethtool -K e2 tso off; echo 1 > /proc/sys/net/ipv4/conf/e1/arp_ignore")
+				h.Apply("base", c.spec)
+				if then == "watch" {
+					stop := h.Watch()
+					h.Sh("exec 9< /var/lib/keelson/lock; flock 9; " + rename + c.change)
+					h.Eventually("keelson status --exit-code >/dev/null && echo in sync", "in sync")
+					stop()
+				} else {
+					h.Sh(rename + c.change + "; " + then)
+				}
+				h.Equal(c.change+"; "+then, h.Sh("keelson delete base >/dev/null; "+fmt.Sprintf(show, c.names)), "on 1\noff 0")
+				h.Sh("ip link del " + strings.Fields(c.names)[0] + "; ip link del p1 || true")
+			}
+		}
 	})
 }
 

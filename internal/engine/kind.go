@@ -14,6 +14,7 @@ import (
 
 	v1 "keelson.dev/keelson/api/v1"
 	"keelson.dev/keelson/internal/config"
+	"keelson.dev/keelson/internal/host"
 	"keelson.dev/keelson/internal/store"
 )
 
@@ -82,7 +83,7 @@ type Describer interface {
 // Mover is a Driver whose resources can change their keys, as a link does when it is renamed.
 type Mover interface {
 	// Moved returns the key that a resource has now.
-	Moved(key string, memo Fields) string
+	Moved(key string, memo Fields, links *host.Links) string
 }
 
 // Recurring is a Kind with work of its own between transactions.

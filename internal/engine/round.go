@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -39,7 +40,10 @@ func (t *transaction) plan(ctx context.Context, x *expansion, ids []string) *rou
 	}
 	if ids == nil {
 		ids = t.allIDs(x)
+	} else {
+		ids = slices.AppendSeq(ids, maps.Keys(t.updates)) // An earlier round may have given a record a new id.
 	}
+	ids = append(ids, t.followRenames(ids)...)
 	ids = append(ids, t.followMoves(x, ids, failed)...)
 	t.gather(r, x, ids)
 	r.measure()

@@ -3,11 +3,13 @@
 package host
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/jsimonetti/rtnetlink/v2"
 	"golang.org/x/sys/unix"
 
 	"keelson.dev/keelson/internal/glob"
@@ -68,14 +70,23 @@ func (l *Links) Memo(name string, last map[string]string) map[string]string {
 	return l.memos[name]
 }
 
-// LinkName returns the name that a link has now, or the one that it had if it is gone.
-func LinkName(name string, memo map[string]string) string {
-	var l Links
-	defer l.Close()
+// Name returns the name that a link has now, or the one that it had if it is gone.
+func (l *Links) Name(name string, memo map[string]string) string {
+	if maps.Equal(l.Memo(name, nil), memo) {
+		return name
+	}
 	index, err := strconv.ParseUint(memo["index"], 10, 32)
 	ifreq, _ := unix.NewIfreq("")
 	if ifreq.SetUint32(uint32(index)); err != nil || l.ask(unix.SIOCGIFNAME, ifreq) != nil || memo["boot"] != l.boot {
 		return name
+	}
+	clear(l.memos) // More renames may be under way.
+	// The ioctl gives a new name before anything can be found by it. Netlink waits until the rename is over.
+	if conn, err := rtnetlink.Dial(nil); err == nil {
+		defer conn.Close()
+		if link, err := conn.Link.Get(uint32(index)); err == nil {
+			return link.Attributes.Name
+		}
 	}
 	return ifreq.Name()
 }

@@ -23,7 +23,9 @@ var _ engine.Driver = Kind{}
 func (Kind) Layout() engine.Layout { return engine.Flat }
 
 // Moved implements engine.Mover.
-func (Kind) Moved(key string, memo engine.Fields) string { return host.LinkName(key, memo) }
+func (Kind) Moved(key string, memo engine.Fields, links *host.Links) string {
+	return links.Name(key, memo)
+}
 
 // Inspect implements engine.Driver.
 func (Kind) Inspect(_ context.Context, changes []*engine.Change) {

@@ -49,12 +49,12 @@ func (Kind) Inspect(_ context.Context, changes []*engine.Change) {
 }
 
 // Moved implements engine.Mover.
-func (Kind) Moved(key string, memo engine.Fields) string {
+func (Kind) Moved(key string, memo engine.Fields, links *host.Links) string {
 	k, perLink := parseLinkKey(key)
 	if !perLink {
 		return key
 	}
-	k.link = host.LinkName(k.link, memo)
+	k.link = links.Name(k.link, memo)
 	return k.String()
 }
 
