@@ -143,7 +143,9 @@ func adopting(c cluster) {
 	c.mapped("vm1", 1)
 	c.Sh(`rbd export --no-progress kube/damaged - | cmp - damaged.img; kubectl delete pvc old shared damaged
 		kubectl patch pv old -p '{"spec": {"persistentVolumeReclaimPolicy": "Retain"}}' | grep 'no change'; kubectl delete pv old kube-shared kube-damaged
-		for name in old shared damaged; do rbd rm kube/$name; done`)
+		for name in old shared; do rbd rm kube/$name; done`)
+	c.until("rbd rm --no-progress kube/damaged", "") // kubelet's last try may still be under way.
+	c.mapped("vm1", 1)
 }
 
 func reboot(c cluster) {
