@@ -129,7 +129,7 @@ func newProbes(w workload) ([]probe, error) {
 				return err == nil && !features["tx-tcp-segmentation"]
 			},
 		}, {
-			"sysctl", len(settings), time.Second,
+			"sysctl", 19, time.Second,
 			func(turn int) error {
 				key, _, _ := strings.Cut(settings[turn], "=")
 				return os.WriteFile(sysctlDir+key, []byte("9"), 0)
