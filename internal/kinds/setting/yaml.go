@@ -37,7 +37,11 @@ func (f YAML) Render(model string, tree Tree) (string, error) {
 		data, err := json.MarshalIndent(tree, "", "  ")
 		// kubelet reads JSON as YAML, which takes these only as escapes.
 		escape := func(char string) string { return fmt.Sprintf(`\u%04x`, []rune(char)[0]) }
-		return regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`).ReplaceAllStringFunc(string(data), escape) + "\n", err
+		text := regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`).ReplaceAllStringFunc(string(data), escape) + "\n"
+		if _, unreadable := f.Parse(text); err == nil && unreadable != nil {
+			err = fmt.Errorf("it could not be read back as YAML, which limits a key to 1,024 characters: %w", unreadable)
+		}
+		return text, err
 	}
 	var document yaml.Node
 	old, err := f.Parse(model)
