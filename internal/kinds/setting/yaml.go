@@ -66,9 +66,9 @@ func patchNode(mapping *yaml.Node, old, tree Tree) error {
 	names := maps.Clone(old)
 	maps.Copy(names, tree)
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		at := 0
-		for at < len(mapping.Content) && mapping.Content[at].Value != name {
-			at += 2
+		at := findKey(mapping, func(key string) bool { return key == name })
+		if _, had := old[name]; had && at == len(mapping.Content) { // Kubernetes reads 010 as 8, and on as true.
+			at = findKey(mapping, func(key string) bool { read, _ := YAML{}.Parse(key + ": 0"); return read[name] != nil })
 		}
 		value, stays := tree[name]
 		switch there := at < len(mapping.Content); {
@@ -93,6 +93,14 @@ func patchNode(mapping *yaml.Node, old, tree Tree) error {
 		}
 	}
 	return nil
+}
+
+// findKey returns the place of the first key that fits, or the end.
+func findKey(mapping *yaml.Node, fits func(key string) bool) (at int) {
+	for at < len(mapping.Content) && !fits(mapping.Content[at].Value) {
+		at += 2
+	}
+	return at
 }
 
 // newPair goes through Kubernetes' own encoder, which quotes what its decoder would misread.
